@@ -1,0 +1,1 @@
+"""Choose a causal effect estimator by simulation on your own cohort."""

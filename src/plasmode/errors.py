@@ -1,0 +1,22 @@
+"""The two faults that users are told about without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The study, the cohort or an argument is wrong. The message names the cause and the remedy."""
+
+
+class EstimationError(RuntimeError):
+    """An estimator has no answer for this sample. A study records it as a failed row."""
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """A sentence naming the nearest known word, or the choices if none is near."""
+    by_lower = {name.lower(): name for name in known}
+    nearest = get_close_matches(str(word).lower(), by_lower, n=1)
+    if nearest:
+        return f"Did you mean '{by_lower[nearest[0]]}'?"
+    names = list(by_lower.values())
+    return f"Choose from: {', '.join(names[:25])}{', ...' if len(names) > 25 else ''}."

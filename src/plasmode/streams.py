@@ -1,0 +1,19 @@
+"""Named random streams: a number depends on its purpose, never on what was drawn before it."""
+
+from hashlib import blake2b
+
+import numpy as np
+
+
+def seed_for(*names: int | str) -> int:
+    """A 31-bit seed, the widest that every learner accepts."""
+    return _entropy(names) % 2**31
+
+
+def stream(*names: int | str) -> np.random.Generator:
+    return np.random.default_rng(_entropy(names))
+
+
+def _entropy(names: tuple[int | str, ...]) -> int:
+    path = "/".join(map(str, names))
+    return int.from_bytes(blake2b(path.encode(), digest_size=16).digest(), "little")

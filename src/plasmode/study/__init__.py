@@ -1,0 +1,1 @@
+"""The study file: its typed model and how it is read."""

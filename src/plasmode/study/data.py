@@ -1,0 +1,27 @@
+"""The `data` section of a study file."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from plasmode.study.section import Section
+
+Level = bool | int | float | str
+
+
+class Data(Section):
+    path: str | None = None
+    dataset: str | None = None
+    treatment: str
+    outcome: str
+    treated: Level | None = None
+    event: Level | None = None
+    missing: Literal["complete_cases", "impute"] | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.dataset is None):
+            raise ValueError("give either 'path' or 'dataset'")
+        if self.treatment == self.outcome:
+            raise ValueError("treatment and outcome must be different columns")
+        return self
