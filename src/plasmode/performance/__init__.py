@@ -1,0 +1,1 @@
+"""Estimates in, performance measures and a verdict out."""
