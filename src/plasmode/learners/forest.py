@@ -1,0 +1,74 @@
+"""Breiman's random forest, with the defaults of SuperLearner's SL.randomForest."""
+
+from dataclasses import dataclass
+from math import isqrt
+from numbers import Integral
+
+import numpy as np
+
+from plasmode.learners.base import Classifier, Learner, Regressor
+from plasmode.learners.trees import Trees, grow, rank_columns
+
+_BATCH_CELLS = 2**16  # trees x rows grown at once, which bounds the working memory
+
+
+@dataclass(eq=False)
+class _Forest(Learner):
+    trees: int = 1000
+    mtry: int | None = None
+    min_node_size: int = 5
+    random_state: int = 0
+
+    def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+        n, p = x.shape
+        mtry = max(self._default_mtry(p), 1) if self.mtry is None else self.mtry
+        settings = {"trees": self.trees, "mtry": mtry, "min_node_size": self.min_node_size}
+        for name, value in settings.items():
+            if not isinstance(value, Integral) or value < 1:
+                raise ValueError(f"{name} must be a whole number, at least 1, but is {value!r}")
+        rng = np.random.default_rng(self.random_state)
+        columns = rank_columns(x)
+        step = max(_BATCH_CELLS // n, 1)
+        self.batches_ = []
+        for done in range(0, self.trees, step):
+            counts = _bootstrap(min(step, self.trees - done), n, rng)
+            batch = grow(columns, y, counts, min(mtry, p), self.min_node_size, rng)
+            self._finish(batch)
+            self.batches_.append(batch)
+
+    def _predict(self, x: np.ndarray) -> np.ndarray:
+        total = sum((batch.total(x) for batch in self.batches_), np.zeros(len(x)))
+        return total / sum(len(batch.roots) for batch in self.batches_)
+
+    def _default_mtry(self, p: int) -> int:
+        raise NotImplementedError
+
+    def _finish(self, batch: Trees) -> None:
+        """Turn the leaves' means into what the forest averages."""
+
+
+class ForestRegressor(_Forest, Regressor):
+    """The average of the trees' leaf means."""
+
+    def _default_mtry(self, p: int) -> int:
+        return p // 3
+
+
+@dataclass(eq=False)
+class ForestClassifier(_Forest, Classifier):
+    """The share of the trees' votes."""
+
+    min_node_size: int = 1
+
+    def _default_mtry(self, p: int) -> int:
+        return isqrt(p)
+
+    def _finish(self, batch: Trees) -> None:
+        means, leaves = batch.nodes["value"], batch.nodes["column"] < 0
+        means[leaves] = (1 + np.sign(means[leaves] - 0.5)) / 2  # a tied leaf splits its vote
+
+
+def _bootstrap(trees: int, n: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each tree draws each row."""
+    cells = rng.integers(n, size=(trees, n)) + n * np.arange(trees)[:, None]
+    return np.bincount(cells.ravel(), minlength=trees * n).reshape(trees, n)
