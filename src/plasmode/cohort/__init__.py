@@ -1,0 +1,1 @@
+"""The real data, and the formulas that turn it into design matrices."""
