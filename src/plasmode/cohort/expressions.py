@@ -10,7 +10,7 @@ import numpy as np
 
 from plasmode.cohort import syntax
 from plasmode.cohort.syntax import Call, Constant, Name, Node, Sum
-from plasmode.cohort.values import Factor, as_factor, from_column, label, listed, numbers
+from plasmode.cohort.values import Factor, as_factor, from_column, listed, numbers, yes_or_no
 from plasmode.errors import InputError, suggestion
 from plasmode.limits import MAX_LEVELS
 
@@ -107,14 +107,17 @@ def _or(x: Any, y: Any) -> Any:
 
 
 def _equal(x: Any, y: Any) -> Any:
-    if isinstance(y, Factor) and not isinstance(x, Factor):
+    if isinstance(x, str) or (isinstance(y, Factor) and not isinstance(x, Factor)):
         x, y = y, x
     if isinstance(x, Factor) and isinstance(y, Factor):
         return np.where((x.codes < 0) | (y.codes < 0), np.nan, x.codes == y.recoded(x.levels).codes)
     if isinstance(x, Factor) and isinstance(y, str | float | bool):
         return np.where(x.codes < 0, np.nan, x.codes == x.code_of(y))
-    if isinstance(x, str) or isinstance(y, str):
-        raise InputError("a number is compared with text. Yes/no and true/false are read as 1/0.")
+    if isinstance(y, str):
+        # A yes/no column is read as 1/0, and may still be compared with its own words.
+        if yes_or_no(y) is None or not np.isin(numbers(x), (0, 1)).all():
+            raise InputError(f"a number is compared with the text '{y}'. Remove the quotes.")
+        y = yes_or_no(y)
     return _logical(np.equal)(x, y)
 
 
@@ -140,7 +143,7 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Any:
 
 def _text(value: str | Factor) -> np.ndarray:
     if isinstance(value, str):
-        return np.array(label(value), dtype=object)
+        return np.array(value, dtype=object)
     return np.array([*value.levels, np.nan], dtype=object)[value.codes]
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from plasmode.errors import InputError, suggestion
 from plasmode.limits import MAX_LEVELS
 
+NO_AND_YES = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -95,3 +97,8 @@ def label(level: Any) -> str:
 def collation(text: str) -> tuple[list[tuple[int, str]], str]:
     """Sort as R does in an English locale: symbols, digits, letters; case only breaks ties."""
     return [(c.isalnum() + c.isalpha(), c) for c in text.casefold()], text.swapcase()
+
+
+def yes_or_no(word: str) -> float | None:
+    found = (float(pair.index(word.lower())) for pair in NO_AND_YES if word.lower() in pair)
+    return next(found, None)

@@ -1,8 +1,8 @@
 """The `data` section of a study file."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from plasmode.study.section import Section
 
@@ -17,6 +17,17 @@ class Data(Section):
     treated: Level | None = None
     event: Level | None = None
     missing: Literal["complete_cases", "impute"] | None = None
+    na: tuple[Level, ...] = ()
+    categorical: tuple[str, ...] = ()
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str = "utf-8-sig"
+    value_labels: bool = True
+
+    @field_validator("na", "categorical", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return given if isinstance(given, list | tuple) else [given]
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

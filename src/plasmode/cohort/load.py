@@ -1,0 +1,194 @@
+"""From a table to the cohort that a study uses."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from plasmode.cohort.cells import parse_columns
+from plasmode.cohort.columns import Column, interpret
+from plasmode.cohort.datasets import dataset, read_dataset
+from plasmode.cohort.grid import check_size
+from plasmode.cohort.read import read_table
+from plasmode.cohort.values import label, yes_or_no
+from plasmode.errors import InputError, suggestion
+from plasmode.study.data import Data, Level
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """`treated` and `event` are the levels coded 1; `missing` counts blanks in the rows read."""
+
+    frame: pd.DataFrame
+    treatment: str
+    outcome: str
+    binary: bool
+    treated: str
+    event: str | None
+    rows_read: int
+    missing: dict[str, int]
+
+    def checksum(self, columns: Iterable[str] | None = None) -> str:
+        digest = sha256()
+        for name in sorted(set(self.frame.columns if columns is None else columns)):
+            column = self.frame[name]
+            is_category = column.dtype.name == "category"
+            levels = list(column.cat.categories) if is_category else None
+            digest.update(json.dumps([name, len(column), levels]).encode())
+            digest.update((column.cat.codes if is_category else column).to_numpy("<f8").tobytes())
+        return digest.hexdigest()
+
+
+def read_source(data: Data) -> pd.DataFrame:
+    return read_dataset(data.dataset, data) if data.dataset else read_table(str(data.path), data)
+
+
+def source_name(data: Data) -> str:
+    return dataset(data.dataset).title if data.dataset else Path(str(data.path)).name
+
+
+def credit(data: Data) -> str:
+    """The citation that a named dataset asks for; empty for the user's own file."""
+    return dataset(data.dataset).credit if data.dataset else ""
+
+
+def usable_columns(table: pd.DataFrame, data: Data) -> tuple[list[str], dict[str, str]]:
+    """The columns that could be covariates, and for each of the others the reason why not."""
+    usable, refused = [], {}
+    for name in table.columns.unique().difference([data.treatment, data.outcome], sort=False):
+        try:
+            _columns(table.loc[:, [name]], data, [name])
+            usable.append(name)
+        except InputError as error:
+            refused[name] = str(error)
+    return usable, refused
+
+
+def prepare(table: pd.DataFrame, data: Data, covariates: Sequence[str], seed: int) -> Cohort:
+    treatment, outcome = data.treatment, data.outcome
+    names = list(dict.fromkeys([treatment, outcome, *covariates]))
+    table = table.rename(columns=str)
+    for name in (*names, *data.categorical):
+        if name not in table.columns:
+            raise InputError(f"There is no column '{name}'. {suggestion(name, table.columns)}")
+    check_size(len(table), len(names))
+    columns = _columns(table, data, names)
+    columns[treatment], treated = _indicator(
+        table[treatment], columns[treatment], data.treated, "treated"
+    )
+    event = None
+    binary = (
+        data.event is not None
+        or isinstance(columns[outcome], pd.Categorical)
+        or len(_levels(columns[outcome])) == 2
+    )
+    if binary:
+        columns[outcome], event = _indicator(table[outcome], columns[outcome], data.event, "event")
+    missing = {name: count for name in names if (count := int(pd.isna(columns[name]).sum()))}
+    if missing:
+        columns = _without_gaps(columns, missing, data, seed)
+    for name in (treatment, outcome):
+        if len(_levels(columns[name])) < 2:
+            raise InputError(
+                f"Column '{name}' does not vary in the {len(columns[name]):,} rows that can be "
+                "used. Check the column, and the missing values in the others."
+            )
+    frame = pd.DataFrame(columns)
+    return Cohort(frame, treatment, outcome, binary, treated, event, len(table), missing)
+
+
+def _columns(table: pd.DataFrame, data: Data, names: list[str]) -> dict[str, Column]:
+    copies = Counter(table.columns)
+    for name in names:
+        if copies[name] > 1:
+            raise InputError(f"{copies[name]} columns are named '{name}'. Rename all but one.")
+    from_file = table.index.name in ("line", "row")
+    places = table.index if from_file else pd.RangeIndex(1, len(table) + 1, name="row")
+    # One at a time, so that a column's reading never depends on which others the study uses.
+    parsed = {name: parse_columns([table[name]], data, not from_file)[0] for name in names}
+    columns = {n: interpret(n, parsed[n], places, n in data.categorical) for n in names}
+    for name, column in columns.items():
+        if pd.isna(column).all():
+            raise InputError(f"Column '{name}' has no values. Leave it out of the formulas.")
+    return columns
+
+
+def _levels(column: Column) -> list[float | str]:
+    if isinstance(column, pd.Categorical):
+        return list(column.categories)
+    return np.unique(column[~np.isnan(column)]).tolist()
+
+
+def _indicator(
+    written: pd.Series, column: Column, chosen: Level | None, key: str
+) -> tuple[np.ndarray, str]:
+    """The column as 0 and 1, and the level coded 1 as the table spells it."""
+
+    def spelled(level: float | str) -> str:
+        return label(written.iloc[np.argmax(column == level)]).strip()
+
+    levels = _levels(column)
+    shown = ", ".join(f"'{spelled(level)}'" for level in levels[:6]) + ", ..." * (len(levels) > 6)
+    if len(levels) != 2:
+        needs = "A treatment" if key == "treated" else "An outcome of text, or with data.event,"
+        raise InputError(
+            f"{needs} must have two values, but '{written.name}' has {len(levels):,}: {shown}. "
+            "Recode it, or list those that mean missing under data.na."
+        )
+    if chosen is None and levels != [0, 1]:
+        meaning = "treated" if key == "treated" else "that the event happened"
+        raise InputError(
+            f"Column '{written.name}' holds {shown}. Set data.{key} to the one that means {meaning}."
+        )
+    matching = [level for level in levels if _is_level(1 if chosen is None else chosen, level)]
+    if len(matching) != 1:
+        raise InputError(
+            f"data.{key} is '{chosen}', but '{written.name}' holds {shown}. "
+            "Give one of those, in quotes."
+        )
+    return np.where(pd.isna(column), np.nan, column == matching[0]), spelled(matching[0])
+
+
+def _is_level(chosen: Level, level: float | str) -> bool:
+    """YAML turns a bare yes into True, and a column of yes and no is by now 1 and 0."""
+    if isinstance(level, str):
+        if isinstance(chosen, bool):
+            return yes_or_no(level) == chosen
+        return label(chosen).strip() == level
+    if isinstance(chosen, str):
+        return chosen.strip() == label(level) or yes_or_no(chosen) == level
+    return chosen == level
+
+
+def _without_gaps(
+    columns: dict[str, Column], missing: dict[str, int], data: Data, seed: int
+) -> dict[str, Column]:
+    required = (data.treatment, data.outcome)
+    needed = required if data.missing == "impute" else missing
+    keep = ~np.any([pd.isna(columns[name]) for name in needed], axis=0)
+    if data.missing is None:
+        worst = Counter(missing).most_common(20)
+        counts = ", ".join(f"{name}: {count:,}" for name, count in worst)
+        raise InputError(
+            f"{(~keep).sum():,} of {len(keep):,} rows have missing values "
+            f"({counts}{', ...' * (len(missing) > len(worst))}). Set data.missing to "
+            "complete_cases to drop those rows, or to impute to fill in the covariates."
+        )
+    if not keep.any():
+        raise InputError("Every row has a missing value. Leave out the emptiest columns.")
+    kept = {name: column[keep] for name, column in columns.items()}
+    for name, column in kept.items():
+        if pd.isna(column).all():
+            raise InputError(f"Column '{name}' has no values in the rows kept. Leave it out.")
+        if isinstance(column, pd.Categorical):
+            kept[name] = column.remove_unused_categories()
+    if data.missing == "complete_cases":
+        return kept
+    from plasmode.cohort.impute import impute
+
+    return impute(kept, required, seed)
