@@ -88,7 +88,7 @@ def _grow(
     codes, levels, lowest, highest = columns
     p, n = codes.shape
     rows, spare, packed = np.empty(n, np.uint32), np.empty(n, np.uint32), np.empty(n, np.int64)
-    spans = np.empty((2 * n, 2), np.int64)
+    spans, waiting = np.empty((2 * n, 2), np.int64), np.empty(n + 1, np.int64)
     order, ends = np.empty(p, np.uint32), np.empty(mtry, np.int64)
     for column in range(p):
         order[column] = column
@@ -105,8 +105,7 @@ def _grow(
         roots[tree] = root = used
         spans[0, 0], spans[0, 1] = 0, drawn
         used += 1
-        waiting, depth = np.empty(n + 1, np.int64), 1
-        waiting[0] = root
+        waiting[0], depth = root, 1
         while depth:
             depth -= 1
             index = waiting[depth]
@@ -174,13 +173,14 @@ def _pack_responses(
 @_kernel
 def _shuffle_front(order: np.ndarray, count: int, state: np.ndarray) -> None:
     """Move `count` random entries to the front, by SplitMix64 and Fisher-Yates."""
+    counter = state[0]
     for slot in range(count):
-        state[0] += np.uint64(0x9E3779B97F4A7C15)
-        bits = state[0]
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        counter += np.uint64(0x9E3779B97F4A7C15)
+        bits = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        other = slot + (np.int64(bits >> np.uint64(33)) * (len(order) - slot) >> 31)
+        other = np.uint32(slot + (np.int64(bits >> np.uint64(33)) * (len(order) - slot) >> 31))
         order[slot], order[other] = order[other], order[slot]
+    state[0] = counter
 
 
 @_kernel
@@ -196,7 +196,7 @@ def _list_cuts(
     totals: np.ndarray,
     ends: np.ndarray,
 ) -> None:
-    """List codes to cut at, and the packed total at or below each, for the first columns of `order`.
+    """For the first columns of `order`, list codes to cut at and the packed total up to each.
 
     `ends` marks where each column's list stops. `histogram` and `occupied` start and finish empty.
     Indices are unsigned to spare numba's test for negative ones.
@@ -294,7 +294,7 @@ def _best_cut(totals: np.ndarray, count: int, size: int) -> int:
 def _partition(
     rows: np.ndarray, codes: np.ndarray, cut: int, spare: np.ndarray
 ) -> tuple[int, int, int]:
-    """Put rows at or below `cut` first. Returns their number and the codes either side of the gap."""
+    """Put rows at or below `cut` first. Returns their number and the codes beside the gap."""
     left, right, below, above = np.uint64(0), np.uint64(0), 0, MAX_LEVELS
     for j in range(len(rows)):
         row = rows[j]
