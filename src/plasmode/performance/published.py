@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from plasmode.errors import InputError, suggestion
+from plasmode.study.layout import MEASURES
 
 MODELS = ("outcome_model", "treatment_model")
 _REQUIRED = ("table", "scenario", "estimator", "measure", "published")
@@ -47,8 +48,9 @@ def _parse(row: dict[str, str], place: str) -> dict[str, Any]:
     for name in ("table", "scenario", "measure", "term" if row["term"] else "estimator"):
         if not row[name]:
             raise InputError(f"{place}: '{name}' is blank. Fill it in.")
-    if row["term"] and row["measure"] not in MODELS:
-        raise InputError(f"{place}: a term's measure must be {' or '.join(MODELS)}.")
+    measure, known = row["measure"], MODELS if row["term"] else MEASURES
+    if measure not in known:
+        raise InputError(f"{place}: unknown measure '{measure}'. {suggestion(measure, known)}")
     value = float(pd.to_numeric(row["published"], errors="coerce"))
     if not isfinite(value):
         raise InputError(f"{place}: '{row['published']}' is not a number. Correct or remove it.")

@@ -1,0 +1,89 @@
+"""The verdict's second step: RMSE compared in pairs on shared replicates, at its worst.
+
+Scenarios differ in scale, so an estimator's *regret* in one is its log RMSE less that of the best
+there. Its worst regret over scenarios is what ranks it.
+"""
+
+from itertools import combinations
+from math import log
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from plasmode.performance.screen import ALPHA, FEWEST_REPLICATES, Cell
+
+NEGLIGIBLE = log(1.01)
+POWER = 0.8
+_STUDY_SIZES = [step * 10**power for power in range(1, 5) for step in (2, 3, 5, 7, 10, 15)][:-1]
+MOST_REPLICATES = _STUDY_SIZES[-1]
+
+
+class Ranking:
+    """Pairwise log RMSE ratios, in arrays indexed by scenario, estimator and rival."""
+
+    def __init__(self, cells: dict[str, dict[str, Cell]]) -> None:
+        self.names = list(cells)
+        scenarios = list(cells[self.names[0]])
+        shape = (len(scenarios), len(cells), len(cells))
+        self._gap, self._spread = np.zeros(shape), np.zeros(shape)
+        self._shared = np.full(shape, FEWEST_REPLICATES)
+        pairs = list(combinations(range(len(cells)), 2))
+        for s, scenario in enumerate(scenarios):
+            for a, b in pairs:
+                gap, spread, shared = _pair(*(cells[self.names[i]][scenario] for i in (a, b)))
+                self._gap[s, a, b], self._gap[s, b, a] = gap, -gap
+                self._spread[s, a, b] = self._spread[s, b, a] = spread
+                self._shared[s, a, b] = self._shared[s, b, a] = shared
+        self._level = 1 - ALPHA / (2 * max(len(pairs), 1) * len(scenarios))
+        self._margin = stdtrit(self._shared - 1, self._level) * self._spread / self._shared**0.5
+        self._regret = self._gap.max(axis=(0, 2))
+        self._beaten = self._beaten_by(self._margin)
+
+    def relative_rmse(self, name: str) -> float:
+        """Its RMSE over the best one's, in its worst scenario."""
+        return float(np.exp(self._regret[self.names.index(name)]))
+
+    def tied(self) -> list[str]:
+        """Those that no rival beats, best first."""
+        # Pairs that share different replicates can beat each other in a circle.
+        defeats = self._beaten.sum(axis=1)
+        order = np.argsort(self._regret, kind="stable")
+        return [self.names[i] for i in order if defeats[i] == defeats.min()]
+
+    def beats(self, winner: str, loser: str) -> bool:
+        return bool(self._beaten[self.names.index(loser), self.names.index(winner)])
+
+    def replicates_to_separate(self, winner: str, loser: str) -> int | None:
+        """The study size at which today's gaps would very probably show; None if none would."""
+        a, b = self.names.index(loser), self.names.index(winner)
+        reach = (ndtri(self._level) + ndtri(POWER)) * self._spread
+        for size in _STUDY_SIZES:
+            if size > self._shared[:, a, b].min() and self._beaten_by(reach / size**0.5)[a, b]:
+                return size
+        return None
+
+    def _beaten_by(self, margin: np.ndarray) -> np.ndarray:
+        """Whether each estimator's worst regret surely exceeds each rival's.
+
+        It does if, in every scenario, the rival is surely the better of the two, or the rival's
+        regret there is surely below the estimator's worst.
+        """
+        lowest, highest = self._gap - margin, self._gap + margin
+        worst_at_least = lowest.max(axis=(0, 2))[None, :, None]
+        rival_at_most = highest.max(axis=2)[:, None, :]
+        sure = ((lowest > 0) | (worst_at_least > rival_at_most)).all(axis=0)
+        return sure & (self._regret[:, None] - self._regret[None, :] > NEGLIGIBLE)
+
+
+def _pair(first: Cell, second: Cell) -> tuple[float, float, int]:
+    """The log RMSE ratio, the SD of its influence values, and the replicates that it rests on."""
+    shared, *places = np.intersect1d(first.replicates, second.replicates, return_indices=True)
+    if len(shared) < FEWEST_REPLICATES:
+        return 0.0, np.inf, FEWEST_REPLICATES
+    # The limits keep an exact or a wild estimator's logarithm finite.
+    a, b = (
+        np.abs(cell.errors[at]).clip(1e-100, 1e100) ** 2
+        for cell, at in zip((first, second), places, strict=True)
+    )
+    influence = (a / a.mean() - b / b.mean()) / 2
+    return (log(a.mean()) - log(b.mean())) / 2, influence.std(ddof=1), len(shared)

@@ -1,0 +1,138 @@
+"""Figures of the estimates in one scenario."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from plasmode.report.text import shorten
+
+BLUE, ORANGE, GREY, INK = "#2f6f9f", "#d1571b", "#9aa5b1", "#1f2933"
+LONGEST_LABEL = 34
+MOST_INTERVALS = 100
+_MOST_POINTS = 500
+_NOMINAL = 0.95
+
+Estimates = dict[str, pd.DataFrame]
+"""The usable rows of each estimator, in order of replicate."""
+
+
+def label_inches(labels: list[str]) -> float:
+    return 0.075 * max(map(len, labels), default=0)
+
+
+def errors(
+    estimates: Estimates, coverage: list[tuple[float, float]], controls: set[str], label: str
+) -> tuple[Figure, str]:
+    """Violins of error over bars of coverage, which is given with its Monte Carlo SE."""
+    labels = [shorten(name, LONGEST_LABEL) for name in estimates]
+    slanted = 0.72 * label_inches(labels)
+    left, foot = max(0.9, slanted), 0.35 + slanted
+    width, height = left + max(5.5, 0.5 * len(labels)) + 0.2, foot + 4.7
+    figure = Figure(figsize=(width, height))
+    margins = {"left": left / width, "right": 1 - 0.2 / width, "bottom": foot / height}
+    top, bottom = figure.subplots(
+        2, height_ratios=(2.2, 1), gridspec_kw=margins | {"top": 1 - 0.55 / height, "hspace": 0.1}
+    )
+    samples = [(rows["estimate"] - rows["truth"]).to_numpy(float) for rows in estimates.values()]
+    low, high = _limits(samples)
+    colours = [GREY if name in controls else BLUE for name in estimates]
+    for place, (sample, colour) in enumerate(zip(samples, colours, strict=True)):
+        _violin(top, place, sample[(low <= sample) & (sample <= high)], colour)
+    drawn = [place for place, sample in enumerate(samples) if len(sample)]
+    if drawn:
+        q1, median, q3 = np.transpose([np.percentile(samples[i], (25, 50, 75)) for i in drawn])
+        top.vlines(drawn, q1, q3, color=INK, linewidth=2.5)
+        top.plot(drawn, median, "o", color="white", markeredgecolor=INK, markersize=4.5)
+    top.axhline(0, color=INK, linewidth=0.8)
+    span = (-0.6, len(labels) - 0.4)
+    top.set(xlim=span, ylim=(low, high), xticks=[], ylabel=f"Error: {label.lower()}")
+
+    shares, mcse = np.reshape(coverage, (-1, 2)).T
+    bottom.bar(range(len(labels)), np.nan_to_num(shares), 0.7, color=colours, alpha=0.55)
+    bottom.vlines(range(len(labels)), shares - 1.96 * mcse, shares + 1.96 * mcse, color=INK)
+    bottom.axhline(_NOMINAL, color=ORANGE, linewidth=1, linestyle="--")
+    for place, share in enumerate(shares):
+        shown = f"{share:.0%}" if np.isfinite(share) else "n/a"
+        bottom.text(place, 0.05, shown, ha="center", fontsize=8)
+    bottom.set(xlim=span, ylim=(0, 1.05), yticks=[0, 0.5, _NOMINAL], ylabel="Coverage")
+    bottom.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
+
+    caption = (
+        "Estimate minus truth, with its median and quartiles, over the coverage of 95% intervals "
+        "with its Monte Carlo interval. Controls are grey."
+    )
+    if beyond := sum(int(((sample < low) | (sample > high)).sum()) for sample in samples):
+        top.set_title(f"{beyond:,} beyond the axis", loc="right", fontsize=8, pad=2)
+    return figure, caption
+
+
+def intervals(estimates: Estimates, label: str, zipped: bool) -> tuple[Figure, str]:
+    """A band of intervals for each estimator, all on one axes: many small axes are slow."""
+    labels = [shorten(name, LONGEST_LABEL) for name in estimates]
+    left, band = label_inches(labels) + 0.3, 0.85 if len(labels) <= 12 else 0.55
+    width, height = left + 6.2, 1.15 + band * max(len(labels), 1)
+    figure = Figure(figsize=(width, height))
+    axes = figure.add_axes((left / width, 0.6 / height, 6 / width, 1 - 1.15 / height))
+    bands = [_band(rows, zipped) for rows in estimates.values()]
+    for place, (lower, error, upper) in enumerate(bands):
+        heights = place + 0.92 - 0.84 * (np.arange(len(error)) + 0.5) / max(len(error), 1)
+        ends = np.stack([np.c_[lower, heights], np.c_[upper, heights]], axis=1)
+        missed = (lower > 0) | (upper < 0)
+        for chosen, colour in ((~missed, "#8db4d3"), (missed, ORANGE)):
+            lines = LineCollection(list(ends[chosen]), color=colour, linewidth=0.65 * band)
+            axes.add_collection(lines, autolim=False)
+        if not zipped:
+            axes.plot(error, heights, ".", color=INK, markersize=1.2, markeredgewidth=0)
+    low, high = _limits([values for band_ in bands for values in band_])
+    if zipped:
+        marks = np.arange(len(bands)) + 0.92 - 0.84 * _NOMINAL
+        axes.hlines(marks, low, high, color=INK, linewidth=0.5, linestyle=":")
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set(xlim=(low, high), ylim=(max(len(labels), 1), 0))
+    axes.set_xlabel(f"95% interval minus truth: {label.lower()}")
+    axes.set_yticks(np.arange(len(labels)) + 0.5, labels)
+    if zipped:
+        return figure, (
+            "Intervals ranked by their distance from the truth, in half-widths. Those that miss "
+            "are orange, and with nominal coverage they start at the dotted line."
+        )
+    return figure, (
+        f"Estimates and intervals of up to {MOST_INTERVALS} replicates, in order from the bottom "
+        "of each band. Those that miss the truth are orange."
+    )
+
+
+def _band(rows: pd.DataFrame, zipped: bool) -> np.ndarray:
+    """Lower limits, estimates and upper limits, each less the truth."""
+    band = rows[["lower", "estimate", "upper"]].to_numpy(float).T - rows["truth"].to_numpy(float)
+    if not zipped:
+        return band[:, :MOST_INTERVALS]
+    band = band[:, np.isfinite(band).all(axis=0)]
+    lower, _, upper = band
+    order = np.argsort(np.abs(lower + upper) / np.maximum(upper - lower, 1e-100))
+    count = min(len(order), MOST_INTERVALS)
+    return band[:, order[((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(int)]]
+
+
+def _violin(axes: Axes, place: int, sample: np.ndarray, colour: str) -> None:
+    if len(sample) > _MOST_POINTS:
+        sample = np.quantile(sample, np.linspace(0, 1, _MOST_POINTS))
+    if len(sample) > 2 and np.ptp(sample) > 0:
+        parts: dict[str, Any] = axes.violinplot(sample, [place], widths=0.8, showextrema=False)
+        parts["bodies"][0].set(facecolor=colour, alpha=0.55)
+
+
+def _limits(samples: list[np.ndarray]) -> tuple[float, float]:
+    """An axis that holds zero and all but far outliers, which would flatten the rest."""
+    low = high = 0.0
+    for sample in samples:
+        if len(finite := sample[np.isfinite(sample)]):
+            least, q1, q3, most = np.percentile(finite, (0, 25, 75, 100))
+            low = min(low, max(least, q1 - 3 * (q3 - q1)))
+            high = max(high, min(most, q3 + 3 * (q3 - q1)))
+    pad = 0.04 * (high - low) or 1.0
+    return low - pad, high + pad
