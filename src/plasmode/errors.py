@@ -1,6 +1,8 @@
 """The two faults that users are told about without a traceback."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -20,3 +22,25 @@ def suggestion(word: object, known: Iterable[str]) -> str:
         return f"Did you mean '{by_lower[nearest[0]]}'?"
     names = list(by_lower.values())
     return f"Choose from: {', '.join(names[:25])}{', ...' if len(names) > 25 else ''}."
+
+
+def is_machine_fault(error: BaseException) -> bool:
+    """Running out of memory or disk says nothing about an estimator: the job must be retried."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EIO, errno.ESTALE)
+    return isinstance(error, MemoryError) or "bad_alloc" in str(error)
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, EstimationError | InputError):
+        return str(error)
+    return f"{type(error).__name__}: {str(error)[:300]}"
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where in the study an input error arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

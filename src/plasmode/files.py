@@ -37,8 +37,14 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, content: dict[str, Any], indent: int | None = None) -> None:
-    versioned = {"format_version": FORMAT_VERSION} | content
-    write_text(path, json.dumps(versioned, indent=indent, allow_nan=False) + "\n")
+    write_text(path, _json(content, indent))
+
+
+def ensure_json(path: Path, content: dict[str, Any]) -> None:
+    """Write only if the file differs, so that its date shows when it last changed."""
+    text = _json(content)
+    if not path.exists() or path.read_bytes() != text.encode():
+        write_text(path, text)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -69,6 +75,11 @@ def write_csv(path: Path, frame: "pd.DataFrame") -> None:
 def check_version(version: int, path: Path) -> None:
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}: upgrade plasmode to open it.")
+
+
+def _json(content: dict[str, Any], indent: int | None = None) -> str:
+    versioned = {"format_version": FORMAT_VERSION} | content
+    return json.dumps(versioned, indent=indent, allow_nan=False, default=str) + "\n"
 
 
 def _as_text(cell: Any) -> Any:

@@ -13,3 +13,8 @@ MAX_BASIS_COLUMNS = 100  # from one ns(), bs() or poly()
 
 MAX_SCENARIOS = 1_000
 MAX_STUDY_VALUES = 1_000_000
+
+MAX_STUDY_VALUES = 200_000
+MAX_SCENARIOS = 2_000
+MAX_JOBS = 200_000
+MAX_ESTIMATES = 20_000_000  # scenarios x replicates x estimators

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 import pandas as pd
 
@@ -44,6 +44,8 @@ class ScenarioRecord(TypedDict):
     truth: dict[str, float]
     coefficients: dict[str, dict[str, float]]
     """`treatment_model` and `outcome_model`, each by term; empty unless they are regressions."""
+    overlap: dict[str, float]
+    """Of the true propensities: `mean`, `p01`, `median`, `p99` and `share_extreme`."""
     notes: list[str]
     """Cautions for the reader, such as poor overlap."""
     replicates: dict[str, int]
@@ -74,7 +76,6 @@ class Provenance(TypedDict):
     partial: list[str]
     """Why these results are less than the study file asks for; empty if they are whole."""
     versions: dict[str, str]
-    keys: NotRequired[dict[str, dict[str, str]]]
 
 
 @dataclass(frozen=True)

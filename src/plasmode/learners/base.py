@@ -25,7 +25,11 @@ class Learner:
             setattr(self, name, value)
         return self
 
+    def check_settings(self) -> None:
+        """Raise ValueError if a setting is out of range."""
+
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        self.check_settings()
         x, target = _matrix(X), self._target(np.asarray(y))
         units = np.arange(len(x)) if groups is None else np.asarray(groups)
         if not len(x) or target.shape != (len(x),) or units.shape != (len(x),):

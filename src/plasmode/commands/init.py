@@ -1,0 +1,114 @@
+"""`plasmode init`: a commented study file that runs as it is."""
+
+import os
+import re
+import textwrap
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from plasmode.cohort.datasets import DATASETS
+from plasmode.cohort.load import read_source
+from plasmode.cohort.screen import screen
+from plasmode.cohort.syntax import quote_name
+from plasmode.errors import InputError
+from plasmode.files import write_text
+from plasmode.pipeline.plan import plan_study
+from plasmode.pipeline.scenario import Cohorts
+from plasmode.study.data import Data
+from plasmode.study.load import load_study
+
+_ROWS_PER_COVARIATE = 2
+_FLAGS = re.compile(r"\bdata\.(treated|event|treatment|outcome|sheet|encoding|decimal)\b")
+
+
+def init(cohort: str, output: Path, covariates: list[str] | None, **given: str | None) -> None:
+    if output.exists():
+        raise InputError(f"{output} already exists. Name another file with --output.")
+    try:
+        text, chosen, left_out = _draft(cohort, output, covariates, given)
+    except InputError as error:
+        raise InputError(_FLAGS.sub(r"--\1", str(error))) from None
+    write_text(output, text)
+    print(f"Wrote {output}, with {len(chosen):,} covariates.")
+    if covariates is None:
+        print(
+            f"It leaves out {len(left_out):,} columns and says why. Only you can tell which of the "
+            "rest\nwere measured after treatment: take those out of the formulas."
+        )
+    print(f"Next: plasmode check {output}")
+
+
+def _draft(
+    cohort: str, output: Path, covariates: list[str] | None, given: dict[str, str | None]
+) -> tuple[str, list[str], dict[str, str]]:
+    named = cohort in DATASETS and not Path(cohort).exists()
+    source = {"dataset": cohort} if named else {"path": str(Path(cohort).absolute())}
+    keys = {key: value for key, value in given.items() if value is not None}
+    data = Data.parse(source | {"missing": "impute"} | keys)
+    table = read_source(data)
+    cohorts = Cohorts(table, data, seed=1)
+    cohorts.using([])
+    chosen, left_out = (covariates, {}) if covariates else screen(table, data)
+    prepared = cohorts.using(chosen)
+    if not chosen or len(chosen) * _ROWS_PER_COVARIATE > len(prepared.frame):
+        raise InputError(
+            f"{len(chosen):,} columns could be covariates, for {len(prepared.frame):,} rows. "
+            "Name the confounders with --covariates."
+        )
+    terms = [quote_name(name) for name in chosen]
+    treatment, outcome = quote_name(data.treatment), quote_name(data.outcome)
+    keys.pop("missing", None)
+    context: dict[str, Any] = {
+        "name": re.sub(r"[^\w.+-]+", "-", Path(cohort).stem).strip(".+-")[:80] or "study",
+        "keys": keys,
+        "policy": data.missing,
+        "missing": prepared.missing,
+        "binary": prepared.binary,
+        "left_out": left_out,
+        "treatment_model": f"{treatment} ~ {' + '.join(terms)}",
+        "outcome_model": f"{outcome} ~ {' + '.join([treatment, *terms])}",
+        "penalised": False,
+    }
+    try:
+        _try_out(_render(context, source))
+    except InputError as error:
+        if "penalised: true" not in str(error):
+            raise
+        context["penalised"] = True
+        _try_out(_render(context, source))
+    if not named:
+        source = {"path": os.path.relpath(Path(cohort).resolve(), output.resolve().parent)}
+    return _render(context, source), chosen, left_out
+
+
+def _try_out(text: str) -> None:
+    with TemporaryDirectory(prefix="plasmode-") as scratch:
+        draft = Path(scratch, "study.yaml")
+        draft.write_text(text, encoding="utf-8")
+        plan_study(load_study(draft), Path(scratch))
+
+
+def _render(context: dict[str, Any], source: dict[str, str]) -> str:
+    templates = Environment(
+        loader=PackageLoader("plasmode.commands", ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"yaml": _as_yaml, "comment": _as_comment}
+    return templates.get_template("study.yaml.jinja").render(context, source=source)
+
+
+def _as_yaml(value: Any, indent: int) -> str:
+    text = yaml.safe_dump(value, allow_unicode=True, sort_keys=False, width=85 - indent)
+    return textwrap.indent(text.removesuffix("\n...\n"), " " * indent).rstrip("\n")
+
+
+def _as_comment(text: str, indent: int) -> str:
+    start = " " * indent + "# "
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    return textwrap.fill(printable, 100, initial_indent=start, subsequent_indent=f"{start}  ")

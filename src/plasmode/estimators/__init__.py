@@ -1,0 +1,1 @@
+"""Estimators: a sample in, an estimate out."""

@@ -1,0 +1,44 @@
+"""A user's own estimator, written as a plain function."""
+
+from collections.abc import Mapping
+from inspect import signature
+from typing import Any
+
+from pydantic import Field
+
+from plasmode import plugins
+from plasmode.errors import InputError
+from plasmode.estimators.method import Estimate, Method
+from plasmode.estimators.sample import Sample
+from plasmode.estimators.workspace import Workspace
+
+
+class Function(Method):
+    """Calls `function(sample, **options)`: an estimate and its SE, or those for each estimand."""
+
+    function: str
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    def estimate(self, sample: Sample, estimand: str, workspace: Workspace) -> Estimate:
+        function = plugins.load(self.function)
+        answer = workspace.share(repr(self), lambda: function(sample, **self.options))
+        if isinstance(answer, Mapping):
+            answer = answer[estimand]
+        elif len(self.estimand) > 1:
+            raise TypeError("with several estimands, the function must return a dict of them")
+        if isinstance(answer, Estimate):
+            return answer
+        return Estimate(*answer) if isinstance(answer, tuple | list) else Estimate(answer)
+
+    def check(self, binary: bool) -> None:
+        super().check(binary)
+        try:
+            signature(plugins.load(self.function)).bind(None, **self.options)
+        except TypeError as error:
+            raise InputError(f"cannot call {self.function}(sample, ...): {error}") from None
+
+    def describe(self) -> str:
+        return f"The function {self.function}"
+
+    def warm_up(self, sample: Sample) -> None:
+        plugins.load(self.function)

@@ -1,0 +1,28 @@
+"""The built-in methods. A new one is a module with a `Method`, and a line here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from plasmode import plugins
+from plasmode.estimators.function import Function
+from plasmode.estimators.method import Method
+
+METHODS = {
+    "crude": "plasmode.estimators.crude:Crude",
+    "oracle": "plasmode.estimators.oracle:Oracle",
+    "ipw": "plasmode.estimators.ipw:IPW",
+    "gcomp": "plasmode.estimators.gcomp:GComputation",
+    "aipw": "plasmode.estimators.aipw:AIPW",
+    "tmle": "plasmode.estimators.tmle:TMLE",
+}
+
+
+def build_method(name: str, settings: Mapping[str, Any]) -> Method:
+    """`name` is registered, or the import path of a `Method` or of a function."""
+    path = plugins.import_path(name, METHODS, "method")
+    found = plugins.load(path)
+    if isinstance(found, type) and issubclass(found, Method):
+        return found.parse(dict(settings))
+    options = dict(settings)
+    estimand = options.pop("estimand", "ate")
+    return Function.parse({"function": path, "estimand": estimand, "options": options})

@@ -1,0 +1,95 @@
+"""Running one estimator on one sample, so that whatever it does ends as a result."""
+
+import math
+import signal
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from time import process_time
+
+from plasmode.errors import EstimationError, describe, is_machine_fault
+from plasmode.estimators.arms import indicators
+from plasmode.estimators.method import Estimate, Method
+from plasmode.estimators.sample import Sample
+from plasmode.estimators.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Cell:
+    answers: dict[str, Estimate | str]
+    """For each estimand, its estimate or the reason there is none."""
+    seconds: float
+    diagnostics: dict[str, float]
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that nothing on the way up takes it for one learner's failure."""
+
+
+def run(
+    method: Method, sample: Sample, workspace: Workspace, time_limit: float | None = None
+) -> Cell:
+    # Its own arrays, so that an estimator that edits them cannot disturb the next.
+    sample = replace(
+        sample,
+        treatment=sample.treatment.copy(),
+        outcome=sample.outcome.copy(),
+        rows=sample.rows.copy(),
+        copies=sample.copies.copy(),
+        true_models=sample.true_models if method.sees_truth else None,
+    )
+    workspace.begin()
+    start, answers = process_time(), None
+    try:
+        with _deadline(time_limit), warnings.catch_warnings(action="ignore"):
+            answers = {name: _answer(method, sample, name, workspace) for name in method.estimand}
+    except _OutOfTime:
+        answers = None
+    seconds = process_time() - start + workspace.borrowed_seconds
+    if answers is None or (time_limit and seconds > time_limit):
+        reason = f"it exceeded the time limit of {time_limit:g} seconds"
+        return Cell(dict.fromkeys(method.estimand, reason), seconds, {})
+    finite = {name: float(v) for name, v in workspace.diagnostics.items() if math.isfinite(v)}
+    return Cell(answers, seconds, finite)
+
+
+def _answer(method: Method, sample: Sample, estimand: str, workspace: Workspace) -> Estimate | str:
+    try:
+        indicators(sample.treatment)
+        answer = method.estimate(sample, estimand, workspace)
+        estimate = float(answer.estimate)
+        if not math.isfinite(estimate):
+            raise EstimationError(f"the estimate is {estimate}")
+        # An estimate stands without its SE; measures that need one count their own replicates.
+        if answer.se is None or not 0 <= answer.se < math.inf:
+            return Estimate(estimate)
+        return Estimate(estimate, float(answer.se))
+    except Exception as error:
+        if is_machine_fault(error):
+            raise
+        return describe(error)
+
+
+@contextmanager
+def _deadline(seconds: float | None) -> Iterator[None]:
+    if seconds is None:
+        yield
+        return
+    expired = False
+
+    def expire(*_: object) -> None:
+        nonlocal expired
+        expired = True
+        raise _OutOfTime
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    # The alarm repeats because compiled code can swallow or rewrap the first exception.
+    signal.setitimer(signal.ITIMER_REAL, seconds, 1.0)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    if expired:
+        raise _OutOfTime

@@ -1,0 +1,1 @@
+"""Generators: data sets with a known effect."""

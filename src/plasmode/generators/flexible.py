@@ -1,0 +1,99 @@
+"""A plasmode generator of boosted trees, which favours no regression formula."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import expit
+
+from plasmode.cohort.design import Design
+from plasmode.cohort.models import ModelPair, counterfactuals
+from plasmode.errors import InputError
+from plasmode.generators.resampling import FittedModels, Predictor, Resampler
+from plasmode.learners.folds import assign_folds
+from plasmode.streams import seed_for, stream
+
+if TYPE_CHECKING:
+    from plasmode.cohort.load import Cohort
+
+_FOLDS = 5
+_MOST_ROUNDS = 1000
+_PATIENCE = 30
+_BOOSTING = {"max_depth": 3, "eta": 0.05, "subsample": 0.7, "min_child_weight": 5, "nthread": 1}
+
+
+class Flexible(Resampler):
+    packages = ("xgboost", "xgboost-cpu")
+
+    def fit_models(self, cohort: "Cohort", models: ModelPair, seed: int) -> FittedModels:
+        frame = cohort.frame
+        a, y = frame[cohort.treatment].to_numpy(), frame[cohort.outcome].to_numpy()
+        if not models.treatment_model.variables:
+            raise InputError("the flexible generator needs a covariate in treatment_model")
+        w = Design(models.treatment_model.main_effects(), frame).matrix(frame)
+        [logits], held_out = _boost(w, a, True, [w], seed_for(seed, "treatment model"))
+        if held_out[a == 1].min() > held_out[a == 0].max():
+            raise InputError(
+                "treatment_model separates the arms, so there is no overlap to simulate: "
+                "remove the variables that determine the treatment"
+            )
+
+        design = Design(models.outcome_model.main_effects(), frame)
+        worlds = counterfactuals(design, frame, cohort.treatment)
+        (untreated, treated), held_out = _boost(
+            design.matrix(frame), y, cohort.binary, list(worlds), seed_for(seed, "outcome model")
+        )
+        effect = treated - untreated
+        if self.effect is not None:
+            effect += self.effect - effect.mean()
+        return FittedModels(
+            treatment=Predictor(logits),
+            baseline=Predictor(untreated),
+            effect=Predictor(effect),
+            residuals=y - held_out,
+            real_propensity=expit(logits),
+            description=(
+                "Treatment and outcome follow boosted trees, fitted once to the cohort and "
+                "stopped where their cross-validated loss was least."
+            ),
+        )
+
+
+def _boost(
+    x: np.ndarray, y: np.ndarray, binary: bool, worlds: list[np.ndarray], seed: int
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Link-scale predictions for each world, and each row's from trees that never saw it.
+
+    The first are averaged over folds, so that the truth is a function of the covariates alone.
+    """
+    import xgboost
+
+    def margin(booster: Any, rows: np.ndarray) -> np.ndarray:
+        margins = booster.inplace_predict(rows, (0, best), predict_type="margin")
+        return margins.astype(float) * spread + centre
+
+    # xgboost works in single precision, which a large mean would use up.
+    centre, spread = (0.0, 1.0) if binary else (y.mean(), y.std())
+    target = (y - centre) / spread
+    fold = assign_folds(np.arange(len(y)), _FOLDS, stream(seed), [y] if binary else [])
+    objective = "binary:logistic" if binary else "reg:squarederror"
+    settings = _BOOSTING | {"objective": objective, "seed": seed}
+    parts = [
+        [xgboost.DMatrix(x[rows], target[rows], nthread=1) for rows in (fold != k, fold == k)]
+        for k in range(_FOLDS)
+    ]
+    boosters = [xgboost.Booster(settings, part) for part in parts]
+    best, least = 1, np.inf
+    for rounds in range(1, _MOST_ROUNDS + 1):
+        loss = 0.0
+        for booster, (train, test) in zip(boosters, parts, strict=True):
+            booster.update(train, rounds - 1)
+            loss += float(booster.eval(test).rpartition(":")[2])
+        if loss < least:
+            best, least = rounds, loss
+        if rounds - best >= _PATIENCE:
+            break
+
+    held_out = np.empty(len(y))
+    for k, booster in enumerate(boosters):
+        held_out[fold == k] = margin(booster, x[fold == k])
+    return [np.mean([margin(b, world) for b in boosters], axis=0) for world in worlds], held_out

@@ -1,0 +1,38 @@
+"""Loading or compiling a learner's kernels before anything is timed."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plasmode import plugins
+from plasmode.learners.base import Classifier, Learner
+
+
+@cache
+def warm_up(path: str) -> None:
+    kind = plugins.load(path)
+    if not issubclass(kind, Learner):
+        return
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 3))
+    y = x[:, 0] + rng.normal(size=60)
+    with _compile_lock(kind.__module__):
+        learner = kind().fit(x, y > 0 if issubclass(kind, Classifier) else y)
+        learner.predict(x)
+
+
+def _compile_lock(module: str) -> AbstractContextManager[Any]:
+    """numba's cache has no lock of its own, and a cluster starts many jobs on it at once."""
+    if "numba" not in sys.modules:
+        return nullcontext()
+    from filelock import FileLock
+    from numba.core.dispatcher import Dispatcher
+
+    for value in vars(sys.modules[module]).values():
+        if isinstance(value, Dispatcher) and value.stats.cache_path:
+            return FileLock(Path(value.stats.cache_path) / f"{module}.lock")
+    return nullcontext()

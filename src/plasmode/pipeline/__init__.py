@@ -1,0 +1,1 @@
+"""A study as jobs: planning them, running them, and keeping what they compute."""

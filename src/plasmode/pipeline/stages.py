@@ -1,0 +1,53 @@
+"""The steps that turn stored cells into output. Each leaves a receipt with its files' checksums."""
+
+from pathlib import Path
+
+from plasmode.files import read_json, write_json, write_text
+from plasmode.pipeline.collect import collect_estimates, collect_observed
+from plasmode.pipeline.keys import digest_bytes, versions
+from plasmode.results import open_results
+
+_OUTPUTS = {
+    "collect": ["estimates.*", "diagnostics.*", "provenance.json"],
+    "observed": ["observed.*"],
+    "summary": ["summary.*", "verdict.json", "published.csv", "tables/*"],
+    "report": ["report.html", "figures/*"],
+}
+
+
+def run_stage(folder: Path, stage: str, instructions: Path, whole: bool = True) -> None:
+    """With `whole` off, whatever has finished is used, and the next full run replaces it."""
+    if stage == "collect":
+        collect_estimates(folder, read_json(instructions), versions(), whole)
+    elif stage == "observed":
+        collect_observed(folder, read_json(instructions), whole)
+    else:
+        present(folder, stage)
+    receipt = instructions.with_suffix(".done")
+    if whole:
+        files = sorted(file for pattern in _OUTPUTS[stage] for file in folder.glob(pattern))
+        sums = {
+            str(f.relative_to(folder)): digest_bytes(f.read_bytes()) for f in files if f.is_file()
+        }
+        write_json(receipt, {"files": sums})
+    else:
+        receipt.unlink(missing_ok=True)
+
+
+def present(folder: Path, stage: str) -> None:
+    from plasmode.report import build
+
+    results = open_results(folder)
+    if stage == "summary":
+        build.write_summary(results, folder)
+        write_text(folder / "summary.txt", build.console_summary(results).rstrip() + "\n")
+    else:
+        build.write_report(results, folder)
+
+
+def is_current(folder: Path, receipt: Path) -> bool:
+    try:
+        sums = read_json(receipt)["files"]
+        return all(digest_bytes((folder / name).read_bytes()) == sums[name] for name in sums)
+    except (FileNotFoundError, ValueError):
+        return False

@@ -1,0 +1,49 @@
+rule draw:
+    """Write a block of replicates. Scenarios that simulate alike share their draws."""
+    localrule: True
+    input:
+        ancient(f"{RESULTS}/work/draws/{{draws}}/generator.json"),
+    output:
+        f"{RESULTS}/work/draws/{{draws}}/from-{{first}}.parquet",
+    log:
+        f"{RESULTS}/logs/draw/{{draws}}/from-{{first}}.log",
+    params:
+        job=[*JOB, "draw", RESULTS],
+    resources:
+        mem_mb=1000,
+        runtime=5,
+    conda:
+        "../envs/plasmode.yaml"
+    shell:
+        "{params.job:q} {input:q} {output:q} >{log:q} 2>&1"
+
+
+rule estimate:
+    """One scenario, replicate and estimator; with replicates_per_job, several of the last two."""
+    input:
+        task=ancient(f"{RESULTS}/work/jobs/{{pack}}/task.json"),
+        draws=draw_files,
+    output:
+        f"{RESULTS}/work/jobs/{{pack}}/{{span}}.done",
+    log:
+        f"{RESULTS}/logs/estimate/{{pack}}/{{span}}.log",
+    params:
+        job=[*JOB, "estimate", RESULTS],
+    group:
+        bundle
+    resources:
+        mem_mb=fitting_memory,
+        runtime=fitting_minutes,
+    conda:
+        "../envs/plasmode.yaml"
+    shell:
+        "{params.job:q} {input.task:q} {output:q} >{log:q} 2>&1"
+
+
+use rule estimate as fit_observed with:
+    input:
+        task=ancient(f"{RESULTS}/work/jobs/{{pack}}/task.json"),
+    output:
+        f"{RESULTS}/work/jobs/{{pack}}/observed.done",
+    log:
+        f"{RESULTS}/logs/observed/{{pack}}.log",
