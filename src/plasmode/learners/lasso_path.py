@@ -1,0 +1,255 @@
+"""The lasso's coefficient path, for several subsets of the rows at once.
+
+The subsets move down the path together, so that one matrix product gives all their gradients.
+Each step minimises a quadratic model of the loss by coordinate descent.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+PENALTY_COUNT = 100
+FIRST_WORKING_SET = 64
+MAX_SWEEPS = 10_000
+MAX_NEWTON_STEPS = 50
+# Logistic steps that may reuse an earlier penalty's curvature before it is recomputed.
+CHEAP_STEPS = 2
+# Tolerances are shares of the target's variance. The first is glmnet's.
+SWEEP_TOLERANCE = 1e-7
+NEWTON_TOLERANCE = 3e-5
+MIN_VARIANCE = 1e-10
+MIN_WEIGHT = 1e-7
+MAX_LOGIT = 35.0
+
+
+@dataclass(frozen=True)
+class LassoPath:
+    """One intercept and one row of slopes per penalty, in the units of the data."""
+
+    penalties: np.ndarray
+    intercepts: np.ndarray
+    slopes: np.ndarray
+
+
+def lasso_path(
+    x: np.ndarray, y: np.ndarray, binary: bool, penalties: np.ndarray | None = None
+) -> LassoPath:
+    """Minimise deviance / 2n + penalty * sum(|slope| * column's SD) at each falling penalty."""
+    solver = PathSolver(x, y, binary, np.ones((1, len(y)), dtype=bool))
+    penalties = solver.penalties() if penalties is None else np.asarray(penalties, dtype=float)
+    intercepts, slopes = np.empty(len(penalties)), np.empty((len(penalties), x.shape[1]))
+    for step, penalty in enumerate(penalties):
+        solver.advance(penalty)
+        intercepts[step], slopes[step] = solver.in_data_units(solver.coefficients[0])
+    return LassoPath(penalties, intercepts, slopes)
+
+
+class PathSolver:
+    """One fit per row of the mask `training`, each standardised on its own rows.
+
+    `coefficients` has a row per fit: the intercept, then the slopes of the columns in `working`,
+    a list that only ever grows at its end.
+    """
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, binary: bool, training: np.ndarray) -> None:
+        self.binary = binary
+        self.columns, self.centre, self.scale = _standardise(x)
+        self.y, self.y_centre, self.y_scale = y, 0.0, 1.0
+        if not binary:
+            (self.y,), (self.y_centre,), (self.y_scale,) = _standardise(y[:, None])
+        self.variance = float(self.y.var())
+        self.shares = training / training.sum(axis=1, keepdims=True)
+        variances = self.shares @ self.columns.T**2 - (self.shares @ self.columns.T) ** 2
+        self.spreads = np.sqrt(np.where(variances > MIN_VARIANCE, variances, np.inf))
+        self.coefficients = (self.shares @ self.y)[:, None]
+        if binary:
+            risk = self.coefficients.clip(MIN_WEIGHT, 1 - MIN_WEIGHT)
+            self.coefficients = np.log(risk / (1 - risk))
+        self.earlier = self.coefficients.copy()
+        self.last_penalties = (np.inf, np.inf)
+        self.working = np.empty(0, dtype=np.int64)
+        self.linear = self.coefficients * np.ones(len(y))
+        self._widen(self._pull().max(axis=0), FIRST_WORKING_SET)
+
+    def penalties(self) -> np.ndarray:
+        """The default grid. Call it before the first `advance`."""
+        largest = max(self._pull()[0].max(initial=0.0), MIN_VARIANCE) * self.y_scale
+        decades = 2 if len(self.y) < len(self.columns) else 4
+        return largest * 10 ** np.linspace(0, -decades, PENALTY_COUNT)
+
+    def advance(self, penalty: float) -> None:
+        """Move every fit to this penalty, which is below the last."""
+        penalty /= self.y_scale
+        before, last = self.last_penalties
+        reach = min((last - penalty) / (before - last), 1.0) if np.inf > before > last else 0.0
+        _extrapolate(self.coefficients, self.earlier, reach)
+        self.last_penalties = (last, penalty)
+        self._minimise(penalty)
+        while len(self.working) < len(self.columns):
+            pull = self._pull().max(axis=0)
+            pull[self.working] = -1.0
+            entering = np.count_nonzero(pull > penalty)
+            if not entering:
+                break
+            self._widen(pull, min(len(self.working) // 2, len(pull) - len(self.working)))
+            self._minimise(penalty)
+
+    def deviances(self) -> np.ndarray:
+        """Each row's deviance under each fit, on the solver's scale."""
+        if not self.binary:
+            return (self.y - self.linear) ** 2
+        against = self.linear * (1 - 2 * self.y)
+        return 2 * (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
+
+    def in_data_units(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        """The intercept and all slopes, from a row of `coefficients` at this or an earlier step."""
+        slopes = np.zeros(len(self.columns))
+        slopes[self.working[: len(coefficients) - 1]] = coefficients[1:]
+        slopes *= self.y_scale / self.scale
+        return float(self.y_centre + self.y_scale * coefficients[0] - self.centre @ slopes), slopes
+
+    def _mean(self) -> np.ndarray:
+        if not self.binary:
+            return self.linear
+        return 1 / (1 + np.exp(-np.maximum(self.linear, -MAX_LOGIT)))
+
+    def _residuals(self) -> np.ndarray:
+        return (self.y - self._mean()) * self.shares
+
+    def _pull(self) -> np.ndarray:
+        """The penalty below which each column would leave zero, in each fit."""
+        return np.abs(self._residuals() @ self.columns.T) / self.spreads
+
+    def _widen(self, pull: np.ndarray, count: int) -> None:
+        added = np.argsort(-pull, kind="stable")[:count]
+        self.working = np.concatenate([self.working, added])
+        self.design = np.vstack([np.ones(len(self.y)), self.columns[self.working]])
+        zeros = np.zeros((len(self.shares), len(added)))
+        self.coefficients = np.hstack([self.coefficients, zeros])
+        self.earlier = np.hstack([self.earlier, zeros])
+        self.costs = np.zeros_like(self.coefficients)
+        self.costs[:, 1:] = self.spreads[:, self.working]
+        self._measure_curvature()
+
+    def _measure_curvature(self) -> None:
+        weights = self.shares
+        if self.binary:
+            mean = self._mean()
+            weights = weights * np.maximum(mean * (1 - mean), MIN_WEIGHT)
+        self.curvature = np.empty((len(weights), len(self.design), len(self.design)))
+        for root, curvature in zip(np.sqrt(weights), self.curvature, strict=True):
+            weighted = self.design * root
+            np.matmul(weighted, weighted.T, out=curvature)
+        _sweep_out_intercept(self.curvature)
+
+    def _minimise(self, penalty: float) -> None:
+        self.linear = self.coefficients @ self.design
+        for step in range(MAX_NEWTON_STEPS):
+            careful = step >= CHEAP_STEPS
+            if careful:
+                self._measure_curvature()
+                start, ceiling = self.coefficients.copy(), self._objective(penalty)
+            gain = _descend(
+                self.curvature,
+                self._residuals() @ self.design.T,
+                self.coefficients,
+                self.costs,
+                penalty,
+                SWEEP_TOLERANCE * self.variance,
+            )
+            self.linear = self.coefficients @ self.design
+            if not self.binary or gain <= NEWTON_TOLERANCE * self.variance:
+                return
+            if careful:
+                self._backtrack(start, ceiling + SWEEP_TOLERANCE * self.variance, penalty)
+
+    def _backtrack(self, start: np.ndarray, ceiling: np.ndarray, penalty: float) -> None:
+        while (worse := self._objective(penalty) > ceiling).any():
+            self.coefficients[worse] = (self.coefficients[worse] + start[worse]) / 2
+            self.linear = self.coefficients @ self.design
+
+    def _objective(self, penalty: float) -> np.ndarray:
+        sizes = np.abs(self.coefficients) * np.where(self.coefficients == 0, 0, self.costs)
+        return np.vecdot(self.deviances(), self.shares) / 2 + penalty * sizes.sum(axis=1)
+
+
+def _standardise(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns as rows of mean 0 and variance 1 (0 if constant), their centres and scales."""
+    columns = np.array(x.T, dtype=np.float64, order="C")
+    # Dividing by the largest size first keeps squares finite, and makes constants exactly 1 or -1.
+    size = np.abs(columns).max(axis=1)
+    size[size == 0] = 1.0
+    columns /= size[:, None]
+    centre = columns.mean(axis=1)
+    columns -= centre[:, None]
+    spread = np.sqrt(np.vecdot(columns, columns) / len(x))
+    spread[spread < 1e-14] = 1.0
+    columns /= spread[:, None]
+    return columns, centre * size, spread * size
+
+
+@njit(cache=True)
+def _extrapolate(coefficients: np.ndarray, earlier: np.ndarray, reach: float) -> None:
+    """Continue the path in a straight line; a slope stops at zero."""
+    for fit in range(len(coefficients)):
+        for j in range(coefficients.shape[1]):
+            now = coefficients[fit, j]
+            ahead = now + reach * (now - earlier[fit, j])
+            coefficients[fit, j] = ahead if j == 0 or ahead * now > 0 else 0.0
+            earlier[fit, j] = now
+
+
+@njit(cache=True, error_model="numpy")
+def _sweep_out_intercept(curvatures: np.ndarray) -> None:
+    """Centre the slopes' block, and leave the columns' weighted means beside the total weight."""
+    for fit in range(len(curvatures)):
+        curvature = curvatures[fit]
+        for j in range(1, len(curvature)):
+            curvature[j, 0] /= curvature[0, 0]
+            mean = curvature[j, 0]
+            for k in range(1, len(curvature)):
+                curvature[j, k] -= mean * curvature[0, k]
+
+
+@njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+def _descend(
+    curvatures: np.ndarray,
+    gradients: np.ndarray,
+    coefficients: np.ndarray,
+    costs: np.ndarray,
+    penalty: float,
+    tolerance: float,
+) -> float:
+    """Minimise each fit's penalised quadratic in place. Returns the largest squared step length."""
+    fits, size = coefficients.shape
+    start, start_gradient, inverse = np.empty(size), np.empty(size), np.empty(size)
+    longest = 0.0
+    for fit in range(fits):
+        curvature, gradient, beta = curvatures[fit], gradients[fit], coefficients[fit]
+        level_gradient = gradient[0]
+        for j in range(1, size):
+            gradient[j] -= curvature[j, 0] * level_gradient
+            start[j], start_gradient[j] = beta[j], gradient[j]
+            inverse[j] = 1 / curvature[j, j] if curvature[j, j] > 0 else 0.0
+        for _ in range(MAX_SWEEPS):
+            largest = 0.0
+            for j in range(1, size):
+                pull = gradient[j] + curvature[j, j] * beta[j]
+                excess = abs(pull) - penalty * costs[fit, j]
+                new = np.copysign(excess, pull) * inverse[j] if excess > 0 else 0.0
+                change = new - beta[j]
+                if change != 0:
+                    beta[j] = new
+                    largest = max(largest, curvature[j, j] * change * change)
+                    for k in range(size):
+                        gradient[k] -= change * curvature[j, k]
+            if largest <= tolerance:
+                break
+        beta[0] += level_gradient / curvature[0, 0]
+        length = level_gradient**2 / curvature[0, 0]
+        for j in range(1, size):
+            beta[0] -= curvature[j, 0] * (beta[j] - start[j])
+            length += (beta[j] - start[j]) * (start_gradient[j] - gradient[j])
+        longest = max(longest, length)
+    return longest

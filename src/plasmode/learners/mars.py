@@ -1,0 +1,144 @@
+"""Adaptive regression splines, after polymars and polyclass in R's polspline."""
+
+from dataclasses import dataclass
+from math import ceil
+from numbers import Integral, Real
+
+import numpy as np
+from scipy.special import expit
+
+from plasmode.learners.base import Classifier, Learner, Regressor
+from plasmode.learners.folds import assign_folds
+from plasmode.learners.mars_search import search
+
+KNOTS = 20
+
+
+@dataclass(eq=False)
+class _Mars(Learner):
+    max_terms: int | None = None
+    degree: int = 2
+
+    def _prepare(self, x: np.ndarray, margin: int) -> np.ndarray:
+        """Check the shared settings, fix scales and candidate knots, and return the columns."""
+        if self.max_terms is not None:
+            _require_whole("max_terms", self.max_terms, 1)
+        if self.degree not in (1, 2):
+            raise ValueError(f"degree must be 1 or 2, not {self.degree!r}")
+        ordered = np.sort(x.T, axis=1)
+        self.centre_ = ordered[:, len(x) // 2].copy()
+        extent = ordered[:, -1] - ordered[:, 0]
+        self.scale_ = np.where(extent > 0, extent, 1.0)
+        knots = (_knots(ordered, margin) - self.centre_[:, None]) / self.scale_[:, None]
+        self.floors_ = np.full((x.shape[1] + 1, KNOTS + 1), np.inf)
+        self.floors_[:, 0], self.floors_[1:, 1:] = -np.inf, knots
+        return self._columns(x)
+
+    def _columns(self, x: np.ndarray) -> np.ndarray:
+        columns = np.ones((x.shape[1] + 1, len(x)))
+        np.subtract(x.T, self.centre_[:, None], out=columns[1:])
+        columns[1:] /= self.scale_[:, None]
+        return columns
+
+    def _search(
+        self, columns: np.ndarray, y: np.ndarray, default_terms: int, min_gain: float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        limit = int(min(self.max_terms or default_terms, len(y)))
+        binary = isinstance(self, Classifier)
+        return search(columns, y, self.floors_, binary, limit, bool(self.degree == 2), min_gain)
+
+    def _basis(self, columns: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        factors = np.maximum(columns[terms // (KNOTS + 1)], self.floors_.take(terms)[..., None])
+        return factors[:, 0] * factors[:, 1]
+
+    def _keep(self, terms: np.ndarray, coefficients: np.ndarray) -> None:
+        used = coefficients != 0
+        used[0] = True
+        self.terms_, self.coef_ = terms[used], coefficients[used]
+
+    def _predict(self, x: np.ndarray) -> np.ndarray:
+        linear = self.coef_ @ self._basis(self._columns(x), self.terms_)
+        return expit(linear) if isinstance(self, Classifier) else linear
+
+
+@dataclass(eq=False)
+class MarsRegressor(_Mars, Regressor):
+    """Least squares, sized by generalised cross-validation with `penalty` per term."""
+
+    penalty: float = 4.0
+    min_gain: float = 0.0
+
+    def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+        for name, value in (("penalty", self.penalty), ("min_gain", self.min_gain)):
+            if not isinstance(value, Real) or not 0 <= value < np.inf:
+                raise ValueError(f"{name} must be a number of at least 0, not {value!r}")
+        n, centre, scale = len(y), np.median(y), np.ptp(y) or 1.0
+        terms, models, squares = self._search(
+            self._prepare(x, margin=3),
+            (y - centre) / scale,
+            ceil(min(6 * n ** (1 / 3), n / 4, 100)),
+            float(self.min_gain),
+        )
+        freedom = 1 - self.penalty * np.arange(1, len(terms) + 1) / n
+        allowed = max(np.count_nonzero(freedom > 0), 1)
+        best = np.argmin(squares[:allowed] / freedom[:allowed] ** 2) if allowed > 1 else 0
+        self._keep(terms, models[best] * scale)
+        self.coef_[0] += centre
+
+
+@dataclass(eq=False)
+class MarsClassifier(_Mars, Classifier):
+    """Logistic regression, with the cost of a term chosen by held-out misclassification."""
+
+    folds: int = 5
+    random_state: int = 0
+
+    def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+        _require_whole("folds", self.folds, 2)
+        columns = self._prepare(x, margin=6)
+        limit = min(int(4 * len(y) ** (1 / 3)) + 1, len(y) // 2, 100)
+        fold = assign_folds(groups, self.folds, np.random.default_rng(self.random_state), [y])
+        trials = []
+        for held_out in fold == np.arange(fold.max() + 1 if fold.any() else 0)[:, None]:
+            training = columns.compress(~held_out, axis=1)
+            terms, models, deviances = self._search(training, y[~held_out], limit)
+            logits = models @ self._basis(columns.compress(held_out, axis=1), terms)
+            trials.append((deviances, ((logits > 0) != y[held_out]).sum(axis=1)))
+        self.penalty_ = _least_error_penalty(trials)
+        terms, models, deviances = self._search(columns, y, limit)
+        self._keep(terms, models[np.count_nonzero(_entry_penalties(deviances) > self.penalty_)])
+
+
+def _require_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def _knots(ordered: np.ndarray, margin: int) -> np.ndarray:
+    """Evenly spaced order statistics, `margin` rows from the ends and from each other; else inf."""
+    n = ordered.shape[1]
+    count = min(KNOTS, max((n - 1) // margin - 1, 0))
+    values = ordered[:, np.linspace(margin, n - 1 - margin, count).round().astype(int)]
+    new = np.diff(values, axis=1, prepend=ordered[:, :1]) > 0
+    knots = np.full((len(ordered), KNOTS), np.inf)
+    knots[:, :count] = np.where(new & (values < ordered[:, -1:]), values, np.inf)
+    return knots
+
+
+def _entry_penalties(deviances: np.ndarray) -> np.ndarray:
+    """For k from 1, the penalty per term below which the best model has more than k terms."""
+    sizes = np.arange(len(deviances))
+    added = sizes - sizes[:, None]
+    gain = np.where(added > 0, (deviances[:, None] - deviances) / np.maximum(added, 1), 0.0)
+    return np.minimum.accumulate(gain.max(axis=1))[:-1]
+
+
+def _least_error_penalty(trials: list[tuple[np.ndarray, np.ndarray]]) -> float:
+    """The geometric middle of the highest range of penalties with the fewest held-out errors."""
+    entries = [_entry_penalties(deviances) for deviances, _ in trials]
+    edges = np.unique(np.concatenate([[0.0], *entries]))
+    total = np.zeros(len(edges))
+    for entry, (_, errors) in zip(entries, trials, strict=True):
+        total += errors[(entry > edges[:, None]).sum(axis=1)]
+    best = np.flatnonzero(total == total.min())[-1]
+    return float(np.sqrt(edges[best] * edges[best + 1])) if best + 1 < len(edges) else np.inf

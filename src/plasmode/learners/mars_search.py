@@ -1,0 +1,346 @@
+"""Stepwise addition and deletion of linear splines and their two-way products.
+
+A *factor* is max(column, floor): the column itself if the floor is -inf, otherwise a hinge. Factors
+are numbered by their place in the table `floors`, whose rows are columns and start with -inf.
+Column 0 is all ones, so factor 0 is the constant. A *term* is the product of two factors.
+
+Models are hierarchical: a term needs its two *parents*, got by lowering either factor from hinge
+to column or from column to constant. So a model's span does not depend on the columns' origins.
+"""
+
+import numpy as np
+from numba import njit
+
+# A candidate is aliased if the model leaves less than this share of its variance unexplained.
+ALIASED = 1e-6
+# A penalty on squared logits, too small to matter unless the classes are separated.
+STABILISER = 1e-6
+# Logistic fits end when a Newton step would lower the deviance by less than this.
+CONVERGED = 0.02
+MAX_NEWTON_STEPS = 40
+# Addition ends at a perfect fit: this deviance, or this share of the sum of squares.
+SEPARATED = 0.5
+EXACT = 1e-14
+# A logistic candidate is scored in full only if its rough score reaches this share of the best.
+PROMISING = 0.6
+
+kernel = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz", "arcp"})
+
+
+@kernel
+def search(
+    x: np.ndarray,
+    y: np.ndarray,
+    floors: np.ndarray,
+    binary: bool,
+    max_terms: int,
+    products: bool,
+    min_gain: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The terms tried, then the coefficients and deviance of the best model of each size.
+
+    `x` has a row per column. Row k of the coefficients is the model with k + 1 terms.
+    """
+    n, width = len(y), floors.shape[1]
+    # A row of `terms` or `candidates` is two factors, then the places of the two parents.
+    terms = np.zeros((max_terms, 4), np.int64)
+    candidates = np.zeros((len(x) + max_terms * (width + max_terms), 4), np.int64)
+    cross = np.empty((len(candidates), max_terms))
+    spread = np.zeros((len(candidates), 3))
+    basis, work = np.empty((max_terms, n)), np.empty((4, n))
+    gram, root = np.zeros((max_terms, max_terms)), np.zeros((max_terms, max_terms))
+    models, deviances = np.zeros((max_terms, max_terms)), np.zeros(max_terms)
+    beta, active = np.zeros(max_terms), np.arange(max_terms)
+    size, count = np.int64(0), np.int64(0)
+    while True:
+        first, second = terms[size, 0], terms[size, 1]
+        _evaluate(x, floors, first, second, basis[size])
+        deviance = _refit(basis, active[: size + 1], size, y, binary, beta, gram, root, work)
+        if size and deviances[size - 1] - deviance < min_gain * deviances[0] - CONVERGED * binary:
+            break
+        deviances[size] = deviance
+        size += 1
+        for j in range(size):
+            models[size - 1, j] = beta[j]
+        if size == max_terms or deviance <= (SEPARATED if binary else EXACT * deviances[0]):
+            break
+        count = _propose(terms[:size], floors, products, candidates, count)
+        best = _best_candidate(
+            x, floors, candidates[:count], basis, active[:size], root, work, binary, cross, spread
+        )
+        if best < 0:
+            break
+        spread[best, 0] = -1.0
+        for k in range(4):
+            terms[size, k] = candidates[best, k]
+
+    for j in range(size):
+        beta[j] = models[size - 1, j]
+    _refit(basis, active[:size], size, y, binary, beta, gram, root, work)
+    for left in range(size - 1, 1, -1):
+        _delete_weakest(terms, active[: left + 1], root, beta)
+        deviance = _refit(basis, active[:left], left, y, binary, beta, gram, root, work)
+        if deviance < deviances[left - 1]:
+            deviances[left - 1] = deviance
+            for j in range(size):
+                models[left - 1, j] = 0.0
+            for j in range(left):
+                models[left - 1, active[j]] = beta[j]
+    return terms[:size, :2], models[:size, :size], deviances[:size]
+
+
+@kernel
+def _evaluate(x: np.ndarray, floors: np.ndarray, first: int, second: int, out: np.ndarray) -> None:
+    width = floors.shape[1]
+    a, b = first // width, second // width
+    a_floor, b_floor = floors[a, first - a * width], floors[b, second - b * width]
+    for i in range(len(out)):
+        u, v = x[a, i], x[b, i]
+        out[i] = (u if u > a_floor else a_floor) * (v if v > b_floor else b_floor)
+
+
+@kernel
+def _propose(
+    terms: np.ndarray, floors: np.ndarray, products: bool, candidates: np.ndarray, count: int
+) -> int:
+    """Append the terms whose last missing parent was the newest term. Returns the new count."""
+    width, newest = floors.shape[1], len(terms) - 1
+    first, second = terms[newest, 0], terms[newest, 1]
+    if second == 0 and first % width == 0:
+        stop, stride = (first + width, 1) if first else (floors.size, width)
+        for factor in range(first + stride, stop, stride):
+            if floors[factor // width, factor % width] < np.inf:
+                candidates[count, 0], candidates[count, 2] = factor, newest
+                count += 1
+    for kept, lowered in ((first, second), (second, first)):
+        for main in range(1, newest):
+            raised = terms[main, 0]
+            if not products or not kept or terms[main, 1] or raised // width == kept // width:
+                continue
+            if (raised - raised % width if raised % width else 0) != lowered:
+                continue
+            below = kept - kept % width if kept % width else 0
+            for other in range(newest):
+                a, b = terms[other, 0], terms[other, 1]
+                if (a == raised and b == below) or (a == below and b == raised):
+                    candidates[count, 0], candidates[count, 1] = raised, kept
+                    candidates[count, 2], candidates[count, 3] = newest, other
+                    count += 1
+    return count
+
+
+@kernel
+def _best_candidate(
+    x: np.ndarray,
+    floors: np.ndarray,
+    candidates: np.ndarray,
+    basis: np.ndarray,
+    active: np.ndarray,
+    root: np.ndarray,
+    work: np.ndarray,
+    binary: bool,
+    cross: np.ndarray,
+    spread: np.ndarray,
+) -> int:
+    """The candidate with the largest score statistic, or -1.
+
+    A row of `spread` remembers how many terms the candidate has met (-1 once it is out of the
+    running), the share of its variance that they leave, and that variance.
+    """
+    size, width = len(active), floors.shape[1]
+    residual, weight, column = work[0], work[1], work[2]
+    best, best_score = -1, 0.0
+    for c in range(len(candidates) - 1, -1, -1):
+        met = int(spread[c, 0])
+        if met < 0:
+            continue
+        a, b = candidates[c, 0] // width, candidates[c, 1] // width
+        a_floor = floors[a, candidates[c, 0] - a * width]
+        b_floor = floors[b, candidates[c, 1] - b * width]
+        slope, total, squares = 0.0, 0.0, 0.0
+        for i in range(len(column)):
+            u, v = x[a, i], x[b, i]
+            value = (u if u > a_floor else a_floor) * (v if v > b_floor else b_floor)
+            weighted = value * weight[i]
+            slope += value * residual[i]
+            total += weighted
+            squares += weighted * value
+            column[i] = weighted
+        variance = squares - (total * root[0, 0]) ** 2
+        if binary and met:
+            # The weights have moved, so the remembered share is only a guide.
+            if slope * slope < PROMISING * best_score * spread[c, 1] * variance:
+                continue
+            met = 0
+        left = spread[c, 1] * variance if met else squares
+        _inner_products(column, basis, active, met, size, cross[c])
+        for j in range(met, size):
+            along = 0.0
+            for k in range(j + 1):
+                along += root[j, k] * cross[c, k]
+            left -= along * along
+        if left <= ALIASED * variance or left <= 1e-12 * squares:
+            spread[c, 0] = -1.0
+            continue
+        spread[c, 0], spread[c, 1] = size, left / variance
+        if slope * slope > best_score * left * (1 + 1e-9):
+            best, best_score = c, slope * slope / left
+    return best
+
+
+@kernel
+def _inner_products(
+    vector: np.ndarray, basis: np.ndarray, rows: np.ndarray, start: int, stop: int, out: np.ndarray
+) -> None:
+    """Four at a time, because loading the vector costs as much as using it."""
+    while start + 1 < stop:
+        j1, j2, j3 = start + 1, min(start + 2, stop - 1), min(start + 3, stop - 1)
+        a, b, c, d = rows[start], rows[j1], rows[j2], rows[j3]
+        sum_a, sum_b, sum_c, sum_d = 0.0, 0.0, 0.0, 0.0
+        for i in range(len(vector)):
+            sum_a += vector[i] * basis[a, i]
+            sum_b += vector[i] * basis[b, i]
+            sum_c += vector[i] * basis[c, i]
+            sum_d += vector[i] * basis[d, i]
+        out[start], out[j1], out[j2], out[j3] = sum_a, sum_b, sum_c, sum_d
+        start += 4
+    if start < stop:
+        a, sum_a = rows[start], 0.0
+        for i in range(len(vector)):
+            sum_a += vector[i] * basis[a, i]
+        out[start] = sum_a
+
+
+@kernel
+def _delete_weakest(
+    terms: np.ndarray, active: np.ndarray, root: np.ndarray, beta: np.ndarray
+) -> None:
+    """Drop the childless term with the least Wald statistic, and let the others make up for it."""
+    size = len(active)
+    needed = np.zeros(len(terms))
+    for term in active:
+        needed[terms[term, 2]] = needed[terms[term, 3]] = 1.0
+    weakest, least, shift = size - 1, np.inf, 0.0
+    for j in range(1, size):
+        if not needed[active[j]]:
+            variance = 0.0
+            for k in range(j, size):
+                variance += root[k, j] ** 2
+            if beta[j] ** 2 < least * variance:
+                weakest, least, shift = j, beta[j] ** 2 / variance, beta[j] / variance
+    for k in range(weakest, size):
+        amount = shift * root[k, weakest]
+        for j in range(k + 1):
+            beta[j] -= amount * root[k, j]
+    for j in range(weakest, size - 1):
+        active[j], beta[j] = active[j + 1], beta[j + 1]
+
+
+@kernel
+def _refit(
+    basis: np.ndarray,
+    active: np.ndarray,
+    known: int,
+    y: np.ndarray,
+    binary: bool,
+    beta: np.ndarray,
+    gram: np.ndarray,
+    root: np.ndarray,
+    work: np.ndarray,
+) -> float:
+    """Newton's method from `beta`. Returns the deviance.
+
+    Leaves residuals and weights in `work`, and the inverse of the information's Cholesky factor in
+    `root`. Least squares reuses the entries of `gram` for the first `known` terms.
+    """
+    size = len(active)
+    residual, weight, column = work[0], work[1], work[2]
+    inner, step = np.zeros(size), np.zeros(size)
+    deviance = _deviance(basis, active, y, binary, beta, work)
+    if binary and not deviance < 1.4 * len(y):  # A worse start than even odds for everyone.
+        for j in range(size):
+            beta[j] = 0.0
+        deviance = _deviance(basis, active, y, binary, beta, work)
+    for _ in range(MAX_NEWTON_STEPS):
+        for j in range(0 if binary else known, size):
+            term = active[j]
+            for i in range(len(y)):
+                column[i] = weight[i] * basis[term, i]
+            _inner_products(column, basis, active, np.int64(0), j + 1, inner)
+            for k in range(j + 1):
+                gram[term, active[k]] = inner[k]
+        _invert_cholesky(gram, active, root, 0 if binary or known == size else known, inner)
+        _inner_products(residual, basis, active, np.int64(0), size, inner)
+        expected = 0.0
+        for j in range(size):
+            along, step[j] = 0.0, 0.0
+            for k in range(j + 1):
+                along += root[j, k] * inner[k]
+            for k in range(j + 1):
+                step[k] += along * root[j, k]
+            expected += along * along
+        ceiling, stride = deviance + CONVERGED, 1.0
+        for j in range(size):
+            beta[j] += step[j]
+        deviance = _deviance(basis, active, y, binary, beta, work)
+        while binary and deviance > ceiling and stride > 1e-9:
+            stride /= 2
+            for j in range(size):
+                beta[j] -= stride * step[j]
+            deviance = _deviance(basis, active, y, binary, beta, work)
+        if not binary or expected < CONVERGED:
+            break
+    return deviance
+
+
+@kernel
+def _invert_cholesky(
+    gram: np.ndarray, active: np.ndarray, root: np.ndarray, start: int, row: np.ndarray
+) -> None:
+    for j in range(start, len(active)):
+        for k in range(j + 1):
+            row[k], root[j, k] = gram[active[j], active[k]], 0.0
+        left = row[j]
+        for k in range(j):
+            along = 0.0
+            for m in range(k + 1):
+                along += root[k, m] * row[m]
+            for m in range(k + 1):
+                root[j, m] -= along * root[k, m]
+            left -= along * along
+        root[j, j] = 1.0
+        scale = 1 / np.sqrt(max(left, 1e-14 * row[j]))
+        for k in range(j + 1):
+            root[j, k] *= scale
+
+
+@kernel
+def _deviance(
+    basis: np.ndarray,
+    active: np.ndarray,
+    y: np.ndarray,
+    binary: bool,
+    beta: np.ndarray,
+    work: np.ndarray,
+) -> float:
+    residual, weight, linear = work[0], work[1], work[3]
+    for i in range(len(y)):
+        linear[i] = beta[0]
+    for j in range(1, len(active)):
+        term, slope = active[j], beta[j]
+        for i in range(len(y)):
+            linear[i] += slope * basis[term, i]
+    deviance = 0.0
+    if not binary:
+        for i in range(len(y)):
+            residual[i], weight[i] = y[i] - linear[i], 1.0
+            deviance += residual[i] ** 2
+        return deviance
+    for i in range(len(y)):
+        logit = linear[i]
+        odds = np.exp(-abs(logit))
+        likelier = 1 / (1 + odds)
+        residual[i] = y[i] - (likelier if logit > 0 else 1 - likelier) - STABILISER * logit
+        weight[i] = odds * likelier * likelier + STABILISER
+        deviance += 2 * (max(logit, 0.0) - y[i] * logit - np.log(likelier)) + STABILISER * logit**2
+    return deviance
