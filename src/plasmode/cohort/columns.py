@@ -1,18 +1,19 @@
 """A column in use becomes numbers or a category, or is refused with the cell at fault."""
 
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from plasmode.cohort.cells import number_pattern
+from plasmode.cohort.grid import clean_text
 from plasmode.cohort.syntax import shortened
 from plasmode.cohort.values import NO_AND_YES, collation, label, yes_or_no
 from plasmode.errors import InputError
 from plasmode.limits import MAX_LEVELS
 
-Column = np.ndarray | pd.Categorical
+Column: TypeAlias = np.ndarray | pd.Categorical
 
 _MOST_UNDECLARED_LEVELS = 100
 _FEW = 10
@@ -42,7 +43,8 @@ def interpret(name: str, cells: Any, places: pd.Index, categorical: bool) -> Col
             "entry, or leave it out of the formulas."
         )
     declared = categorical or cells.dtype.name == "category"
-    text = cells.astype("str").str.normalize("NFC")
+    text = cells.astype("str")
+    text = text.map({level: clean_text(level) for level in text.dropna().unique()})
     counts = text.value_counts(sort=False).to_dict()
     words = {level.lower() for level in counts}
     if words in map(set, NO_AND_YES) or any(words <= set(pair) for pair in NO_AND_YES[:2]):
@@ -77,7 +79,7 @@ def _doubt(counts: dict[str, int]) -> tuple[str, str, str] | None:
         )
         fix = "Set data.decimal to '.' or ',', and use that decimal mark in every row."
         return marked, "can be read as more than one number", fix
-    if most(numbers):
+    if most(numbers) or len(numbers) > _FEW:
         others = counts.keys() - set(numbers)
         fix = "Correct it, or list it under data.na if it means missing."
         return next(level for level in counts if level in others), "is not a number", fix
@@ -91,8 +93,12 @@ def _doubt(counts: dict[str, int]) -> tuple[str, str, str] | None:
         reason = f"is one of {len(counts):,} different texts, as in an identifier"
         return next(iter(counts)), reason, "Leave the column out of the formulas."
     spellings: dict[str, str] = {}
+    answers = {level: yes_or_no(level) for level in counts} | {"0": 0.0, "1": 1.0}
+    all_answers = None not in answers.values()
     for level in sorted(counts, key=counts.__getitem__, reverse=True):
-        first = spellings.setdefault(" ".join(level.casefold().split()), level)
+        first = spellings.setdefault(
+            str(answers[level]) if all_answers else level.casefold(), level
+        )
         if first != level:
             return level, f"is also spelled '{first}'", "Use one spelling."
     return None

@@ -13,7 +13,7 @@ from plasmode.cohort.expressions import FUNCTIONS, Function, evaluate, is_logica
 from plasmode.cohort.formula import Formula
 from plasmode.cohort.transforms import TRANSFORMS, Transform
 from plasmode.cohort.values import Basis, Factor, from_column, numbers
-from plasmode.errors import InputError, suggestion
+from plasmode.errors import InputError, located, suggestion
 from plasmode.limits import MAX_CELLS, MAX_TERMS
 
 if TYPE_CHECKING:
@@ -74,10 +74,8 @@ class Design:
     def _values(self, frame: "pd.DataFrame") -> Iterator[tuple[str, Basis | Factor]]:
         columns = {name: _column(frame, name) for name in self.formula.variables}
         for label, tree in self.formula.parts.items():
-            try:
+            with located(f"In {syntax.shortened(label)}"):
                 value = _as_term(tree, evaluate(tree, columns, self._resolve))
-            except InputError as error:
-                raise InputError(f"In {syntax.shortened(label)}: {error}") from None
             if isinstance(value, Factor):
                 _require_defined(label, value.codes >= 0)
             else:
@@ -134,17 +132,14 @@ class Design:
 def _column(frame: "pd.DataFrame", name: str) -> np.ndarray | Factor:
     if name not in frame.columns:
         raise InputError(f"There is no column '{name}'. {suggestion(name, frame.columns)}")
-    try:
+    with located(f"Column '{name}'"):
         return from_column(frame[name])
-    except InputError as error:
-        raise InputError(f"Column '{name}': {error}") from None
 
 
 def _as_term(tree: syntax.Node, value: Any) -> Basis | Factor:
-    if isinstance(value, Basis | Factor):
+    if isinstance(value, Basis) or (isinstance(value, Factor) and np.ndim(value.codes)):
         return value
-    value = numbers(value)
-    if not np.ndim(value):
+    if isinstance(value, Factor) or not np.ndim(value := numbers(value)):
         raise InputError("it is the same in every row. Remove it.")
     if is_logical(tree):
         return Factor(np.where(np.isnan(value), -1, value).astype(int), ("FALSE", "TRUE"))

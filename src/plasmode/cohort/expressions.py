@@ -10,8 +10,8 @@ import numpy as np
 
 from plasmode.cohort import syntax
 from plasmode.cohort.syntax import Call, Constant, Name, Node, Sum
-from plasmode.cohort.values import Factor, as_factor, from_column, listed, numbers, yes_or_no
-from plasmode.errors import InputError, suggestion
+from plasmode.cohort.values import Factor, collation, from_column, listed, numbers, yes_or_no
+from plasmode.errors import InputError, located, suggestion
 from plasmode.limits import MAX_LEVELS
 
 Function = Callable[..., Any]
@@ -34,19 +34,17 @@ class Expression:
         for name in self.variables:
             if name not in columns:
                 raise InputError(f"Unknown variable '{name}'. {suggestion(name, columns)}")
-        try:
+        with located(f"In {syntax.shortened(str(self))}"):
             used = {name: from_column(columns[name]) for name in self.variables}
             value = evaluate(self._tree, used, lambda call: known[call.function])
             return np.asarray(numbers(value))
-        except InputError as error:
-            raise InputError(f"In {syntax.shortened(str(self))}: {error}") from None
 
 
 def check_functions(tree: Node, known: Mapping[str, Function]) -> None:
     for node in syntax.walk(tree):
         if isinstance(node, Call) and node.function not in known:
             names = sorted(name for name in known if not syntax.is_operator(name))
-            hint = suggestion(node.function, names)
+            hint = suggestion(node.function.removeprefix("np."), names)
             raise InputError(f"'{node.function}' is not a function that can be used here. {hint}")
 
 
@@ -136,15 +134,11 @@ def _sequence(first: Any, last: Any) -> tuple[float, ...]:
 def _ifelse(test: Any, yes: Any, no: Any) -> Any:
     test = numbers(test)
     if isinstance(yes, str | Factor) and isinstance(no, str | Factor):
-        chosen = np.where(test != 0, _text(yes), _text(no))
-        return as_factor(np.where(np.isnan(test), np.nan, chosen))
+        branches = [b if isinstance(b, Factor) else Factor(np.array(0), (b,)) for b in (yes, no)]
+        levels = tuple(sorted({*branches[0].levels, *branches[1].levels}, key=collation))
+        codes = np.where(test != 0, *(branch.recoded(levels).codes for branch in branches))
+        return Factor(np.where(np.isnan(test), -1, codes), levels)
     return np.where(np.isnan(test), np.nan, np.where(test != 0, numbers(yes), numbers(no)))[()]
-
-
-def _text(value: str | Factor) -> np.ndarray:
-    if isinstance(value, str):
-        return np.array(value, dtype=object)
-    return np.array([*value.levels, np.nan], dtype=object)[value.codes]
 
 
 def _log(x: Any, base: Any = math.e) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from plasmode.cohort.grid import check_size, table_from
+from plasmode.cohort.grid import HEAD_ROWS, check_size, is_header, table_from
 from plasmode.errors import InputError, suggestion
 from plasmode.study.data import Data
 
@@ -34,7 +34,12 @@ def _excel(path: Path, data: Data) -> pd.DataFrame:
             hint = suggestion(data.sheet, book.sheet_names)
             raise InputError(f"there is no sheet '{data.sheet}'. {hint}")
         names = book.sheet_names if data.sheet is None else [data.sheet]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = [sheet for sheet in loaded if sheet.height]
+    expected = (data.treatment, data.outcome)
+    if len(sheets) > 1:
+        heads = ((sheet, sheet.to_python(nrows=HEAD_ROWS)) for sheet in sheets)
+        sheets = [s for s, head in heads if any(is_header(row, expected) for row in head)] or sheets
     if len(sheets) > 1:
         choices = ", ".join(sheet.name for sheet in sheets)
         raise InputError(f"it has several sheets. Set data.sheet to one of: {choices}.")
@@ -43,7 +48,7 @@ def _excel(path: Path, data: Data) -> pd.DataFrame:
     check_size(sheets[0].height, sheets[0].width)
     rows = enumerate(sheets[0].to_python(), start=sheets[0].start[0] + 1)
     cells = ((number, [text(cell) for cell in row]) for number, row in rows)
-    return table_from(cells, (data.treatment, data.outcome))
+    return table_from(cells, expected)
 
 
 def _parquet(path: Path, data: Data) -> pd.DataFrame:

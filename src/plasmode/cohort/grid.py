@@ -1,5 +1,6 @@
 """The table inside rows of text cells, from a CSV file or a sheet."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -13,6 +14,7 @@ from plasmode.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 HEAD_ROWS = 50
+_INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 _BATCH_CELLS = 500_000
 
 
@@ -25,8 +27,14 @@ def check_size(rows: int, columns: int) -> None:
             )
 
 
-def clean_name(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+def clean_text(text: object) -> str:
+    """A name or level as it looks, so that invisible differences do not make two of it."""
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFC", str(text)))
+    return " ".join(visible.split())
+
+
+def is_header(cells: Iterable[object], expected: Sequence[str]) -> bool:
+    return set(expected) <= set(map(clean_text, cells))
 
 
 def table_from(rows: Iterable[Row], expected: Sequence[str]) -> pd.DataFrame:
@@ -56,7 +64,7 @@ def table_from(rows: Iterable[Row], expected: Sequence[str]) -> pd.DataFrame:
 
 def _header_place(head: list[list[str]], expected: Sequence[str]) -> int:
     for place, cells in enumerate(head):
-        if expected and set(expected) <= set(map(clean_name, cells)):
+        if is_header(cells, expected):
             return place
     counts = [_filled(cells) for cells in head]
     if max(counts) < 2:

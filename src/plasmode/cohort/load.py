@@ -13,7 +13,7 @@ import pandas as pd
 from plasmode.cohort.cells import parse_columns
 from plasmode.cohort.columns import Column, interpret
 from plasmode.cohort.datasets import dataset, read_dataset
-from plasmode.cohort.grid import check_size
+from plasmode.cohort.grid import check_size, clean_text
 from plasmode.cohort.read import read_table
 from plasmode.cohort.values import label, yes_or_no
 from plasmode.errors import InputError, suggestion
@@ -60,6 +60,7 @@ def credit(data: Data) -> str:
 def usable_columns(table: pd.DataFrame, data: Data) -> tuple[list[str], dict[str, str]]:
     """The columns that could be covariates, and for each of the others the reason why not."""
     usable, refused = [], {}
+    table = _placed(table)
     for name in table.columns.unique().difference([data.treatment, data.outcome], sort=False):
         try:
             _columns(table.loc[:, [name]], data, [name])
@@ -72,7 +73,7 @@ def usable_columns(table: pd.DataFrame, data: Data) -> tuple[list[str], dict[str
 def prepare(table: pd.DataFrame, data: Data, covariates: Sequence[str], seed: int) -> Cohort:
     treatment, outcome = data.treatment, data.outcome
     names = list(dict.fromkeys([treatment, outcome, *covariates]))
-    table = table.rename(columns=str)
+    table = _placed(table)
     for name in (*names, *data.categorical):
         if name not in table.columns:
             raise InputError(f"There is no column '{name}'. {suggestion(name, table.columns)}")
@@ -102,16 +103,24 @@ def prepare(table: pd.DataFrame, data: Data, covariates: Sequence[str], seed: in
     return Cohort(frame, treatment, outcome, binary, treated, event, len(table), missing)
 
 
+def _placed(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with text names, and an index that says where each row is to be found."""
+    table = table.rename(columns=str)
+    if table.index.name != "line":
+        table.index = pd.RangeIndex(1, len(table) + 1, name="row")
+    return table
+
+
 def _columns(table: pd.DataFrame, data: Data, names: list[str]) -> dict[str, Column]:
     copies = Counter(table.columns)
     for name in names:
         if copies[name] > 1:
             raise InputError(f"{copies[name]} columns are named '{name}'. Rename all but one.")
-    from_file = table.index.name in ("line", "row")
-    places = table.index if from_file else pd.RangeIndex(1, len(table) + 1, name="row")
     # One at a time, so that a column's reading never depends on which others the study uses.
-    parsed = {name: parse_columns([table[name]], data, not from_file)[0] for name in names}
-    columns = {n: interpret(n, parsed[n], places, n in data.categorical) for n in names}
+    # What read_table left as text, after weighing the whole file, is not read another way here.
+    point_is_usual = table.index.name != "line"
+    parsed = {name: parse_columns([table[name]], data, point_is_usual)[0] for name in names}
+    columns = {n: interpret(n, parsed[n], table.index, n in data.categorical) for n in names}
     for name, column in columns.items():
         if pd.isna(column).all():
             raise InputError(f"Column '{name}' has no values. Leave it out of the formulas.")
@@ -136,16 +145,22 @@ def _indicator(
     shown = ", ".join(f"'{spelled(level)}'" for level in levels[:6]) + ", ..." * (len(levels) > 6)
     if len(levels) != 2:
         needs = "A treatment" if key == "treated" else "An outcome of text, or with data.event,"
+        rarest = pd.Series(column).value_counts().index[-1]
+        place = f"{written.index.name} {written.index[np.argmax(column == rarest)]}"
         raise InputError(
             f"{needs} must have two values, but '{written.name}' has {len(levels):,}: {shown}. "
-            "Recode it, or list those that mean missing under data.na."
+            f"See '{spelled(rarest)}' in {place}. Recode the column, remove any row of totals, "
+            "or list the values that mean missing under data.na."
         )
-    if chosen is None and levels != [0, 1]:
-        meaning = "treated" if key == "treated" else "that the event happened"
+    coded = levels == [0, 1]
+    if chosen is None and not coded:
+        meaning = "the treated" if key == "treated" else "the event"
         raise InputError(
-            f"Column '{written.name}' holds {shown}. Set data.{key} to the one that means {meaning}."
+            f"Column '{written.name}' holds {shown}. Set data.{key} to the one for {meaning}."
         )
-    matching = [level for level in levels if _is_level(1 if chosen is None else chosen, level)]
+    matching = [
+        level for level in levels if _is_level(1 if chosen is None else chosen, level, coded)
+    ]
     if len(matching) != 1:
         raise InputError(
             f"data.{key} is '{chosen}', but '{written.name}' holds {shown}. "
@@ -154,15 +169,14 @@ def _indicator(
     return np.where(pd.isna(column), np.nan, column == matching[0]), spelled(matching[0])
 
 
-def _is_level(chosen: Level, level: float | str) -> bool:
-    """YAML turns a bare yes into True, and a column of yes and no is by now 1 and 0."""
-    if isinstance(level, str):
-        if isinstance(chosen, bool):
-            return yes_or_no(level) == chosen
-        return label(chosen).strip() == level
-    if isinstance(chosen, str):
-        return chosen.strip() == label(level) or yes_or_no(chosen) == level
-    return chosen == level
+def _is_level(chosen: Level, level: float | str, coded: bool) -> bool:
+    """YAML turns a bare yes into True, and a column of yes and no is `coded` 1 and 0."""
+    word = clean_text(label(chosen))
+    if coded and yes_or_no(word) is not None:
+        return yes_or_no(word) == level
+    if isinstance(chosen, bool):
+        return yes_or_no(label(level)) == chosen
+    return word == label(level)
 
 
 def _without_gaps(

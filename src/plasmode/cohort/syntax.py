@@ -51,10 +51,11 @@ _BINDING = {
 }
 _UNSPACED = ("^", ":", "/", "%%", "%/%")
 _CONSTANTS: dict[str, float | bool] = {"TRUE": True, "FALSE": False, "Inf": float("inf")}
+_SHORT_FLAGS: dict[Node, Node] = {Name("T"): Constant(True), Name("F"): Constant(False)}
 _PLAIN_NAME = re.compile(r"(?:[^\W\d]|\.(?!\d))[\w.]*")
 _TOKEN = re.compile(
     rf"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?)
-    |(?P<name>{_PLAIN_NAME.pattern})
+    |(?:splines::)?(?P<name>{_PLAIN_NAME.pattern})
     |(?P<quoted>`(?:[^`\\]|\\.)+`)
     |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     |(?P<symbol>\*\*|[=!<>]=|%in%|%/?%|[-+*/^:~|&!<>(),=])
@@ -128,7 +129,7 @@ def shortened(text: str) -> str:
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
-        found = [(str(m.lastgroup), m.group(), m.start()) for m in _TOKEN.finditer(text)]
+        found = [(str(m.lastgroup), m[m.lastgroup or 0], m.start()) for m in _TOKEN.finditer(text)]
         self.tokens = [*found, *[("end", "", len(text))] * 2]
         self.place = 0
 
@@ -162,6 +163,7 @@ class _Parser:
         left = self.operand(depth + 1)
         while (binding := _BINDING.get(self.peek(), 0)) > floor:
             if binding == _SUM:
+                parts: list[tuple[str, Node]]
                 parts = list(left.parts) if isinstance(left, Sum) else [("+", left)]
                 while self.peek() in ("+", "-"):
                     parts.append((self.take(), self.expression(_SUM, depth + 1)))
@@ -205,7 +207,8 @@ class _Parser:
                 if self.peek() in keywords:
                     raise InputError(f"{function}() is given '{self.peek()}' twice: remove one.")
                 key, _ = self.take(), self.take()
-                keywords[key] = self.expression(0, depth)
+                value = self.expression(0, depth)
+                keywords[key] = _SHORT_FLAGS.get(value, value)
             else:
                 arguments.append(self.expression(0, depth))
         self.expect(")")

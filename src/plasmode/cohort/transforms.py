@@ -53,7 +53,9 @@ def _cut(x: Any, breaks: Any, *, right: Any = True, include_lowest: Any = False)
 
 def _intervals(edges: np.ndarray, right: bool, closed: bool) -> tuple[str, ...]:
     for digits in range(3, 18):
-        texts = [f"{edge:.{digits}g}".replace("inf", "Inf") for edge in edges]
+        texts = [
+            f"{edge:.{digits}g}".replace("-inf", "-Inf").replace("inf", " Inf") for edge in edges
+        ]
         if len(set(texts)) == len(texts):
             break
     names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(texts)]
@@ -189,10 +191,11 @@ def _count(value: Any, what: str, least: int, most: int) -> int:
     return int(number)
 
 
-FACTOR_MAKERS = ("factor", "as.factor")
+FACTOR_MAKERS = ("factor", "as.factor", "C")
 TRANSFORMS: dict[str, Callable[..., Transform]] = {
     "factor": _factor,
     "as.factor": lambda x: _factor(x),
+    "C": lambda x: _factor(x),
     "relevel": _relevel,
     "cut": _cut,
     "scale": _scale,

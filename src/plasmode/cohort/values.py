@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import combining, normalize
 
 import numpy as np
 
 from plasmode.errors import InputError, suggestion
 from plasmode.limits import MAX_LEVELS
 
+_SYMBOL_ORDER = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 NO_AND_YES = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 
 
@@ -95,8 +97,9 @@ def label(level: Any) -> str:
 
 
 def collation(text: str) -> tuple[list[tuple[int, str]], str]:
-    """Sort as R does in an English locale: symbols, digits, letters; case only breaks ties."""
-    return [(c.isalnum() + c.isalpha(), c) for c in text.casefold()], text.swapcase()
+    """Sort as R does in an English locale: symbols first; accents and case only break ties."""
+    letters = (c for c in normalize("NFD", text.casefold()) if not combining(c))
+    return [((_SYMBOL_ORDER + c).index(c), c) for c in letters], text.swapcase()
 
 
 def yes_or_no(word: str) -> float | None:
