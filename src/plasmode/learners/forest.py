@@ -7,7 +7,7 @@ from numbers import Integral
 import numpy as np
 
 from plasmode.learners.base import Classifier, Learner, Regressor
-from plasmode.learners.trees import Trees, grow, rank_columns
+from plasmode.learners.trees import LEAF, Trees, grow, rank_columns
 
 _BATCH_CELLS = 2**16  # trees x rows grown at once, which bounds the working memory
 
@@ -25,7 +25,7 @@ class _Forest(Learner):
         settings = {"trees": self.trees, "mtry": mtry, "min_node_size": self.min_node_size}
         for name, value in settings.items():
             if not isinstance(value, Integral) or value < 1:
-                raise ValueError(f"{name} must be a whole number, at least 1, but is {value!r}")
+                raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}")
         rng = np.random.default_rng(self.random_state)
         columns = rank_columns(x)
         step = max(_BATCH_CELLS // n, 1)
@@ -64,7 +64,7 @@ class ForestClassifier(_Forest, Classifier):
         return isqrt(p)
 
     def _finish(self, batch: Trees) -> None:
-        means, leaves = batch.nodes["value"], batch.nodes["column"] < 0
+        means, leaves = batch.nodes["value"], batch.nodes["column"] == LEAF
         means[leaves] = (1 + np.sign(means[leaves] - 0.5)) / 2  # a tied leaf splits its vote
 
 

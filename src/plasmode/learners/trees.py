@@ -3,6 +3,9 @@
 A node is split in four steps: `_pack_responses` gives each row its response, `_list_cuts` totals
 the responses left of every cut, `_best_cut` chooses one, and `_partition` moves the rows. For a
 0/1 target, least squares chooses the same cuts as Gini impurity.
+
+The steps know nothing of one another's rules: only the first sees the target, and a cut whose
+total is zeroed is never chosen. The caller chooses each tree's rows and may rewrite its leaves.
 """
 
 from typing import Any, NamedTuple
@@ -11,25 +14,26 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-MAX_LEVELS = 4096  # keeps a column's histogram in the processor's fastest cache
+_MAX_LEVELS = 4096  # per column
+_MAX_BINS = 256  # per column and node, so cuts get finer as nodes narrow
+_CACHED_CODES = 2**18  # up to here, a node's whole rows stay in the processor's cache
 _SMALL_NODE = 48  # up to here, comparing all pairs of rows beats a histogram
 _LANES = 16
-_LEAF = -1
+LEAF = -1
 # A split sends rows at or below `value` to node `left`, and the rest to the node after it.
-# A leaf has `_LEAF` for its column and its mean for its value.
+# A leaf has `LEAF` for its column and its mean for its value.
 _NODE = np.dtype([("value", np.float64), ("column", np.int32), ("left", np.uint32)])
 
 _kernel = njit(cache=True, error_model="numpy")
 
 
 class Columns(NamedTuple):
-    """Each column as ranks among its distinct values, neighbours merged beyond `MAX_LEVELS`."""
+    """Each column as ranks among its distinct values, neighbours merged beyond `_MAX_LEVELS`."""
 
-    codes: np.ndarray  # column, row
-    levels: np.ndarray  # column
+    by_column: np.ndarray  # column, row
+    by_row: np.ndarray  # the same codes, transposed
     lowest: np.ndarray  # column, code: the least value with that code
     highest: np.ndarray
 
@@ -45,16 +49,16 @@ class Trees(NamedTuple):
 
 def rank_columns(x: np.ndarray) -> Columns:
     n, p = x.shape
-    codes, levels = np.empty((p, n), np.uint16), np.empty(p, np.int64)
-    lowest, highest = np.zeros((2, p, min(n, MAX_LEVELS)))
+    codes = np.empty((p, n), np.uint16)
+    lowest, highest = np.zeros((2, p, min(n, _MAX_LEVELS)))
     for column in range(p):
         values, ranks = np.unique(x[:, column], return_inverse=True)
-        levels[column] = count = min(len(values), MAX_LEVELS)
+        count = min(len(values), _MAX_LEVELS)
         merged = np.arange(len(values)) * count // len(values)
         edges = np.searchsorted(merged, np.arange(count + 1))
         codes[column] = merged[ranks]
         lowest[column, :count], highest[column, :count] = values[edges[:-1]], values[edges[1:] - 1]
-    return Columns(codes, levels, lowest, highest)
+    return Columns(codes, codes.T.copy(), lowest, highest)
 
 
 def grow(
@@ -85,16 +89,16 @@ def _grow(
     nodes: np.ndarray,
     roots: np.ndarray,
 ) -> int:
-    codes, levels, lowest, highest = columns
-    p, n = codes.shape
+    by_column, by_row, lowest, highest = columns
+    n, p = by_row.shape
     rows, spare, packed = np.empty(n, np.uint32), np.empty(n, np.uint32), np.empty(n, np.int64)
     spans, waiting = np.empty((2 * n, 2), np.int64), np.empty(n + 1, np.int64)
     order, ends = np.empty(p, np.uint32), np.empty(mtry, np.int64)
     for column in range(p):
         order[column] = column
-    capacity = mtry * min(n, MAX_LEVELS) + _LANES
+    capacity = mtry * _MAX_BINS + _LANES
     cuts, totals = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
-    histogram, occupied = np.zeros(MAX_LEVELS, np.int64), np.zeros(MAX_LEVELS // 64, np.uint64)
+    gathered, histogram = np.empty(n, np.uint16), np.zeros(_MAX_BINS, np.int64)
 
     used = 0
     for tree in range(len(counts)):
@@ -112,14 +116,13 @@ def _grow(
             start, end = spans[index - root, 0], spans[index - root, 1]
             members, node = rows[start:end], nodes[index]
             size, mean, varies = _summarise(members, y, copies)
-            node.value, node.column, node.left = mean, _LEAF, 0
+            node.value, node.column, node.left = mean, LEAF, 0
             if size <= min_node_size or not varies or not mtry:
                 continue
             _pack_responses(members, y, copies, mean, packed)
             _shuffle_front(order, mtry, state)
-            _list_cuts(
-                codes, levels, order, members, packed, histogram, occupied, cuts, totals, ends
-            )
+            codes = by_row if len(members) * p <= _CACHED_CODES else by_column.T
+            _list_cuts(codes, order, members, packed, gathered, histogram, cuts, totals, ends)
             best = _best_cut(totals, ends[mtry - 1], size)
             if best < 0:
                 continue
@@ -127,7 +130,7 @@ def _grow(
             for slot in range(mtry):
                 tried += ends[slot] <= best
             chosen = order[tried]
-            on_left, below, above = _partition(members, codes[chosen], cuts[best], spare)
+            on_left, below, above = _partition(members, by_column[chosen], cuts[best], spare)
             node.value = _midpoint(highest[chosen, below], lowest[chosen, above])
             node.column, node.left = chosen, used
             spans[used - root, 0], spans[used - root, 1] = start, start + on_left
@@ -186,53 +189,47 @@ def _shuffle_front(order: np.ndarray, count: int, state: np.ndarray) -> None:
 @_kernel
 def _list_cuts(
     codes: np.ndarray,
-    levels: np.ndarray,
     order: np.ndarray,
     rows: np.ndarray,
     packed: np.ndarray,
+    gathered: np.ndarray,
     histogram: np.ndarray,
-    occupied: np.ndarray,
     cuts: np.ndarray,
     totals: np.ndarray,
     ends: np.ndarray,
 ) -> None:
     """For the first columns of `order`, list codes to cut at and the packed total up to each.
 
-    `ends` marks where each column's list stops. `histogram` and `occupied` start and finish empty.
+    `ends` marks where each column's list stops. `histogram` starts and finishes empty.
     Indices are unsigned to spare numba's test for negative ones.
     """
-    m, at, one = len(rows), np.uint64(0), np.uint64(1)
+    m, at = len(rows), np.uint64(0)
     for slot in range(len(ends)):
         column = order[slot]
         if m <= _SMALL_NODE:
             for j in range(m):
-                cuts[at + np.uint64(j)] = codes[column, rows[j]]
+                cuts[at + np.uint64(j)] = codes[rows[j], column]
             for offset in range(0, m, _LANES):
-                _total_lanes(cuts, packed, totals, np.int64(at), m, offset)
+                _total_lanes(cuts, packed, totals, at, m, offset)  # type: ignore[call-arg]
             at += np.uint64(m)
-        elif levels[column] <= 4 * m:
-            for j in range(m):
-                histogram[codes[column, rows[j]]] += packed[j]
-            running = 0
-            for level in range(levels[column]):
-                running += histogram[level]
-                cuts[at], totals[at] = level, running
-                at += np.uint64(histogram[level] != 0)
-                histogram[level] = 0
         else:
             for j in range(m):
-                code = np.uint64(codes[column, rows[j]])
-                histogram[code] += packed[j]
-                occupied[code >> np.uint64(6)] |= one << (code & np.uint64(63))
+                gathered[j] = codes[rows[j], column]
+            low = high = gathered[0]
+            for j in range(m):
+                low, high = min(low, gathered[j]), max(high, gathered[j])
+            span = np.int64(high - low)
+            shift = 0
+            while span >> shift >= _MAX_BINS:
+                shift += 1
+            for j in range(m):
+                histogram[np.uint32((gathered[j] - low) >> shift)] += packed[j]
             running = 0
-            for word in range((levels[column] + 63) >> 6):
-                bits, occupied[word] = occupied[word], 0
-                while bits:
-                    code = np.uint64(64 * word) + trailing_zeros(bits)
-                    bits &= bits - one
-                    running += histogram[code]
-                    cuts[at], totals[at], histogram[code] = code, running, 0
-                    at += one
+            for level in range((span >> shift) + 1):
+                running += histogram[level]
+                cuts[at], totals[at] = np.int64(low) + ((level + 1) << shift) - 1, running
+                at += np.uint64(histogram[level] != 0)
+                histogram[level] = 0
         ends[slot] = at
 
 
@@ -272,7 +269,7 @@ def _total_lanes(
             builder.store(builder.add(builder.load(sums), terms), sums)
         builder.store(builder.load(sums), lanes(totals), align=8)
 
-    return types.void(cuts, packed, totals, types.int64, types.int64, types.int64), generate
+    return types.void(cuts, packed, totals, start, types.int64, types.int64), generate
 
 
 @_kernel
@@ -281,21 +278,21 @@ def _best_cut(totals: np.ndarray, count: int, size: int) -> int:
 
     Gain and position share one integer, as a plain maximum vectorises and an argmax does not.
     """
-    best, last = 0, 0xFFFFFFFF
+    best, last = np.int64(0), 0xFFFFFFFF
     for cut in range(count):
         response, left = np.float32(np.int32(totals[cut] >> 32)), np.int32(totals[cut])
         balance = np.float32(left) * np.float32(np.int32(size - left))
         gain = np.float32(response * response / balance if left < size else np.float32(0))
         best = max(best, (np.int64(gain.view(np.int32)) << 32) + last - cut)
-    return last - (best & last) if best > last else -1
+    return int(last - (best & last)) if best > last else -1
 
 
 @_kernel
 def _partition(
     rows: np.ndarray, codes: np.ndarray, cut: int, spare: np.ndarray
-) -> tuple[int, int, int]:
+) -> tuple[np.int64, np.int64, np.int64]:
     """Put rows at or below `cut` first. Returns their number and the codes beside the gap."""
-    left, right, below, above = np.uint64(0), np.uint64(0), 0, MAX_LEVELS
+    left, right, below, above = np.uint64(0), np.uint64(0), np.int64(0), np.int64(_MAX_LEVELS)
     for j in range(len(rows)):
         row = rows[j]
         code = np.int64(codes[row])
@@ -303,8 +300,8 @@ def _partition(
         beyond = np.int64(code > cut)
         left += np.uint64(1 - beyond)
         right += np.uint64(beyond)
-        below = max(below, code - beyond * MAX_LEVELS)
-        above = min(above, code + (1 - beyond) * MAX_LEVELS)
+        below = max(below, code - beyond * _MAX_LEVELS)
+        above = min(above, code + (1 - beyond) * _MAX_LEVELS)
     for moved in range(right):
         rows[left + moved] = spare[moved]
     return np.int64(left), below, above
@@ -327,7 +324,7 @@ def _sum_leaves(nodes: np.ndarray, roots: np.ndarray, x: np.ndarray) -> np.ndarr
             part = x[start : start + block]
             for row in range(len(part)):
                 reached[row], moving[row] = root, row
-            count = np.uint64(len(part) if nodes[root].column != _LEAF else 0)
+            count = np.uint64(len(part) if nodes[root].column != LEAF else 0)
             while count:
                 kept = np.uint64(0)
                 for slot in range(count):
@@ -335,7 +332,7 @@ def _sum_leaves(nodes: np.ndarray, roots: np.ndarray, x: np.ndarray) -> np.ndarr
                     node = nodes[reached[mover]]
                     child = node.left + np.uint32(part[mover, np.uint32(node.column)] > node.value)
                     reached[mover], moving[kept] = child, mover
-                    kept += np.uint64(nodes[child].column != _LEAF)
+                    kept += np.uint64(nodes[child].column != LEAF)
                 count = kept
             for row in range(len(part)):
                 sums[start + row] += nodes[reached[row]].value
