@@ -60,6 +60,7 @@ def test_the_second_value_is_coded_one(values, chosen):
         ({"Y": [5]}, {}, "does not vary"),
         ({"x": [1, None]}, {"missing": "complete_cases"}, "'A' does not vary"),
         ({"x": [1, 2, "?"]}, {}, r"'x', row 3: '\?' is not a number"),
+        ({"x": [1, 2, "\uff13"]}, {}, "row 3: .* is not a number"),
         ({"x": [1, np.inf]}, {}, "row 2: 'inf' is not finite"),
         ({"x": ["12%", "15%"]}, {}, "unit or symbol"),
         ({"x": [f"{i} kg" for i in range(11)]}, {}, "unit or symbol"),

@@ -17,7 +17,7 @@ Column: TypeAlias = np.ndarray | pd.Categorical
 
 _MOST_UNDECLARED_LEVELS = 100
 _FEW = 10
-_POINT, _COMMA = re.compile(number_pattern(".")), re.compile(number_pattern(","))
+_POINT, _COMMA = (re.compile(number_pattern(mark), re.ASCII) for mark in ".,")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}|\d{{1,2}}:\d\d|\d{{1,2}}[-. ]*{_MONTH}[- ,]*\d\d"

@@ -91,4 +91,8 @@ small$site <- structure(
   c(2, 3, 2, 1, 2, 1), labels = setNames(c(1, 2, 3), c("East, far", "north", "S\u00e3o Paulo")),
   class = c("haven_labelled", "vctrs_vctr", "double")
 )
+# bit64 keeps integers in the bits of doubles; the lowest one stands for NA.
+halves <- c(30L, 0L, 41L, 0L, 0L, NA, 52L, 0L, 63L, 0L, 74L, 0L)
+small$age <- structure(readBin(writeBin(halves, raw()), "double", 6), class = "integer64")
+small$visit <- as.POSIXct(small$visit)
 saveRDS(structure(small, class = c("tbl_df", "tbl", "data.frame")), "tibble.rds")
