@@ -11,9 +11,6 @@ MAX_TERMS = 60_000  # also the most columns in a design matrix
 MAX_LEVELS = 1_000
 MAX_BASIS_COLUMNS = 100  # from one ns(), bs() or poly()
 
-MAX_SCENARIOS = 1_000
-MAX_STUDY_VALUES = 1_000_000
-
 MAX_STUDY_VALUES = 200_000
 MAX_SCENARIOS = 2_000
 MAX_JOBS = 200_000
