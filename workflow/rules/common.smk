@@ -51,7 +51,9 @@ def pack_and_span(wildcards):
 
 def draw_files(wildcards):
     pack, span = pack_and_span(wildcards)
-    return [ancient(file) for file in pack.draw_files(span)]
+    # A finished job needs no draws. With ancient() instead, Snakemake can skip due jobs in silence.
+    finished = Path(schedule.receipt(wildcards.pack, span)).exists()
+    return [] if finished else pack.draw_files(span)
 
 
 def bundle(wildcards):

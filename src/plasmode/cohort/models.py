@@ -30,7 +30,7 @@ def parse_models(
     columns: Sequence[str],
     roles: tuple[str, str] | None = None,
 ) -> ModelPair:
-    """`roles` names the treatment and the outcome, where a study has already said which they are."""
+    """`roles` names the treatment and the outcome, where a study has already named them."""
     with located("outcome_model"):
         for_outcome = Formula.parse(outcome_model, columns)
     with located("treatment_model"):

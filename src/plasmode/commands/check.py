@@ -83,7 +83,7 @@ def _print_forecast(forecast: piloting.Forecast) -> None:
     for row in table[table["failed"] > 0].itertuples():
         _line(f"{row.scenario}/{row.estimator} failed in the pilot", row.message)
     print(
-        f"Forecast: {forecast.cpu_seconds / 3600:.2g} CPU hours in {forecast.jobs:,} jobs, or about "
-        f"{max(1, round(forecast.cpu_seconds / 8 / 60)):,} min on 8 cores like this one.\n"
+        f"Forecast: {forecast.cpu_seconds / 3600:.2g} CPU hours in {forecast.jobs:,} jobs, "
+        f"or about {max(1, round(forecast.cpu_seconds / 8 / 60)):,} min on 8 cores like this one.\n"
         "MCSE is the Monte Carlo error to expect; four times the replicates would halve it."
     )

@@ -11,7 +11,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from plasmode.cohort.datasets import DATASETS
-from plasmode.cohort.load import read_source
+from plasmode.cohort.load import Cohort, read_source
 from plasmode.cohort.screen import screen
 from plasmode.cohort.syntax import quote_name
 from plasmode.errors import InputError
@@ -29,11 +29,15 @@ def init(cohort: str, output: Path, covariates: list[str] | None, **given: str |
     if output.exists():
         raise InputError(f"{output} already exists. Name another file with --output.")
     try:
-        text, chosen, left_out = _draft(cohort, output, covariates, given)
+        text, prepared, left_out = _draft(cohort, output, covariates, given)
     except InputError as error:
         raise InputError(_FLAGS.sub(r"--\1", str(error))) from None
     write_text(output, text)
-    print(f"Wrote {output}, with {len(chosen):,} covariates.")
+    rows, columns = prepared.frame.shape
+    print(f"Wrote {output}: {rows:,} of {prepared.rows_read:,} rows, {columns - 2:,} covariates.")
+    if prepared.missing:
+        counts = ", ".join(f"{name} {count:,}" for name, count in prepared.missing.items())
+        print(textwrap.fill(f"Missing values: {counts}. Check the policy in data.missing.", 96))
     if covariates is None:
         print(
             f"It leaves out {len(left_out):,} columns and says why. Only you can tell which of the "
@@ -44,7 +48,7 @@ def init(cohort: str, output: Path, covariates: list[str] | None, **given: str |
 
 def _draft(
     cohort: str, output: Path, covariates: list[str] | None, given: dict[str, str | None]
-) -> tuple[str, list[str], dict[str, str]]:
+) -> tuple[str, Cohort, dict[str, str]]:
     named = cohort in DATASETS and not Path(cohort).exists()
     source = {"dataset": cohort} if named else {"path": str(Path(cohort).absolute())}
     keys = {key: value for key, value in given.items() if value is not None}
@@ -82,7 +86,7 @@ def _draft(
         _try_out(_render(context, source))
     if not named:
         source = {"path": os.path.relpath(Path(cohort).resolve(), output.resolve().parent)}
-    return _render(context, source), chosen, left_out
+    return _render(context, source), prepared, left_out
 
 
 def _try_out(text: str) -> None:

@@ -15,7 +15,7 @@ from plasmode.estimators.sample import Features, Sample
 from plasmode.estimators.workspace import Workspace
 from plasmode.learners import library as libraries
 from plasmode.learners.folds import assign_folds
-from plasmode.learners.regression import Regression
+from plasmode.learners.regression import Regression, undetermined
 from plasmode.learners.super_learner import Ensemble, Task, super_learn
 from plasmode.learners.warm_up import warm_up
 from plasmode.streams import seed_for, stream
@@ -175,6 +175,7 @@ class Fits:
             x, *worlds = sample.outcome_features(method.features)
             y, binary = sample.outcome, sample.binary
         learners = method.candidates(role, sample.binary)
+        lone_glm = method.library_for(role) == _GLM
         predictions, ensembles = np.empty((len(y), len(worlds))), []
         for number, part in enumerate(self._parts):
             train, seed = getattr(part, role), seed_for(*self._names, number, role)
@@ -184,8 +185,26 @@ class Fits:
                 ensemble = super_learn(learners, task, new_x, method.folds)
             except EstimationError as error:
                 raise EstimationError(f"{role} model: {error}") from None
+            if lone_glm and role == "outcome":
+                change = worlds[1][train] - worlds[0][train]
+                _require_identified(ensemble.fitted["glm"].regression_, task.x, change)
             predictions[part.rows] = ensemble.predictions.reshape(len(worlds), -1).T
             # Forests are large, and only a GLM is looked at again.
             glm = {label: fit for label, fit in ensemble.fitted.items() if label == "glm"}
             ensembles.append(Ensemble(np.empty(0), ensemble.weights, ensemble.dropped, glm))
-        return predictions[:, 0] if role == "treatment" else predictions, ensembles
+        if role == "outcome":
+            return predictions, ensembles
+        if lone_glm and np.abs(predictions[:, 0] - y).max() < 0.5:
+            raise EstimationError("the treatment model separates the arms, so they do not overlap")
+        return predictions[:, 0], ensembles
+
+
+def _require_identified(fit: Regression, x: np.ndarray, change: np.ndarray) -> None:
+    """An ensemble can outvote such a fit. Alone, it gives an arbitrary effect and a tiny SE."""
+    if len(x) / 2 < len(fit.kept) + 1 >= len(np.unique(x, axis=0)):
+        raise EstimationError("the outcome model has as many terms as there are people to fit it")
+    if len(undetermined(fit, x, change)):
+        raise EstimationError(
+            "the outcome model cannot tell the treatment's effect from its other terms: one "
+            "restates the treatment, or a level that interacts with it has only one arm"
+        )

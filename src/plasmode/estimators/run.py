@@ -13,6 +13,9 @@ from plasmode.estimators.arms import indicators
 from plasmode.estimators.method import Estimate, Method
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace
+from plasmode.streams import global_streams
+
+_IDLE_ALLOWANCE = 10
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,10 @@ def run(
 
 def _answer(method: Method, sample: Sample, estimand: str, workspace: Workspace) -> Estimate | str:
     try:
-        indicators(sample.treatment)
-        answer = method.estimate(sample, estimand, workspace)
+        if indicators(sample.treatment).sum(axis=0).min() < 2:
+            raise EstimationError("one arm has a single person, so its variance is unknown")
+        with global_streams(sample.seed, sample.replicate, "estimator"):
+            answer = method.estimate(sample, estimand, workspace)
         estimate = float(answer.estimate)
         if not math.isfinite(estimate):
             raise EstimationError(f"the estimate is {estimate}")
@@ -83,13 +88,20 @@ def _deadline(seconds: float | None) -> Iterator[None]:
         expired = True
         raise _OutOfTime
 
-    previous = signal.signal(signal.SIGALRM, expire)
-    # The alarm repeats because compiled code can swallow or rewrap the first exception.
-    signal.setitimer(signal.ITIMER_REAL, seconds, 1.0)
+    # The limit is on CPU time, so that a busy machine fails nobody. The clock catches idle hangs.
+    timers = (
+        (signal.ITIMER_PROF, signal.SIGPROF, seconds),
+        (signal.ITIMER_REAL, signal.SIGALRM, _IDLE_ALLOWANCE * seconds),
+    )
+    previous = [signal.signal(alarm, expire) for _, alarm, _ in timers]
     try:
+        for timer, _, allowed in timers:
+            # It repeats because compiled code can swallow or rewrap the first exception.
+            signal.setitimer(timer, allowed, 1.0)
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        for (timer, alarm, _), handler in zip(timers, previous, strict=True):
+            signal.setitimer(timer, 0)
+            signal.signal(alarm, handler)
     if expired:
         raise _OutOfTime

@@ -13,7 +13,7 @@ from plasmode.estimators.propensity import Bound, bounded
 from plasmode.learners.regression import maximise_logistic
 
 # How far scaled predictions stay from 0 and 1: R's tmle's margin, and REFINE2's.
-_MARGIN = {"per_arm": 0.0005, "single": 0.005}
+_MARGIN = {"per_arm": 0.0005, "weighted": 0.0005, "single": 0.005}
 _ITERATIONS = 200
 
 
@@ -21,7 +21,7 @@ class TMLE(NuisanceMethod):
     title = "TMLE"
 
     bound: Bound | None = None
-    targeting: Literal["per_arm", "single"] = "per_arm"
+    targeting: Literal["per_arm", "weighted", "single"] = "per_arm"
 
     @model_validator(mode="after")
     def _single_suits_the_ate(self) -> Self:
@@ -53,9 +53,13 @@ class TMLE(NuisanceMethod):
     def _target(
         self, treatment: np.ndarray, y: np.ndarray, initial: np.ndarray, clever: np.ndarray
     ) -> np.ndarray:
+        own_arm, weights = indicators(treatment) == 1, np.ones(len(y))
+        if self.targeting == "weighted":
+            clever, weights = np.ones_like(clever), clever[own_arm]
         # Each row of `loadings` is a coefficient, and says how it moves the two arms.
         loadings = np.array([[-1.0, 1.0]]) if self.targeting == "single" else np.eye(2)
-        own_arm = indicators(treatment) == 1
         covariates = np.where(own_arm, clever, 0) @ loadings.T
-        epsilon = maximise_logistic(covariates, y, initial[own_arm], iterations=_ITERATIONS)
+        epsilon = maximise_logistic(
+            covariates, y, initial[own_arm], weights, iterations=_ITERATIONS
+        )
         return expit(initial + np.nan_to_num(clever * (epsilon @ loadings)))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _FOLDS = 5
 _MOST_ROUNDS = 1000
 _PATIENCE = 30
+_SEPARATING_AUC = 0.99
 _BOOSTING = {"max_depth": 3, "eta": 0.05, "subsample": 0.7, "min_child_weight": 5, "nthread": 1}
 
 
@@ -31,7 +32,8 @@ class Flexible(Resampler):
             raise InputError("the flexible generator needs a covariate in treatment_model")
         w = Design(models.treatment_model.main_effects(), frame).matrix(frame)
         [logits], held_out = _boost(w, a, True, [w], seed_for(seed, "treatment model"))
-        if held_out[a == 1].min() > held_out[a == 0].max():
+        concordance = np.searchsorted(np.sort(held_out[a == 0]), held_out[a == 1]).mean()
+        if concordance / np.sum(a == 0) > _SEPARATING_AUC:
             raise InputError(
                 "treatment_model separates the arms, so there is no overlap to simulate: "
                 "remove the variables that determine the treatment"
@@ -68,7 +70,7 @@ def _boost(
     import xgboost
 
     def margin(booster: Any, rows: np.ndarray) -> np.ndarray:
-        margins = booster.inplace_predict(rows, (0, best), predict_type="margin")
+        margins = booster.inplace_predict(rows, iteration_range=(0, best), predict_type="margin")
         return margins.astype(float) * spread + centre
 
     # xgboost works in single precision, which a large mean would use up.

@@ -12,7 +12,7 @@ from plasmode.cohort.models import ModelPair, counterfactuals
 from plasmode.errors import InputError, suggestion
 from plasmode.generators.resampling import FittedModels, Predictor, Resampler
 from plasmode.learners.folds import assign_folds
-from plasmode.learners.regression import Regression, coefficient_influence, regress
+from plasmode.learners.regression import Regression, coefficient_influence, regress, undetermined
 from plasmode.streams import stream
 from plasmode.study.section import Section
 
@@ -45,10 +45,14 @@ class Plasmode(Resampler):
             )
 
         treated = np.array([cohort.treatment in terms for terms in design.column_terms])
-        if not treated[fit.kept].any():
-            raise InputError("in outcome_model, the other terms determine the treatment")
-        slopes = self._edited(fit, design, "outcome_model")
         untreated_x, treated_x = counterfactuals(design, frame, cohort.treatment)
+        if len(unclear := undetermined(fit, x, treated_x - untreated_x)):
+            raise InputError(
+                f"outcome_model cannot tell {design.columns[unclear[0]]} from its other terms, so "
+                "the effect would be arbitrary. Remove any term that restates the treatment, and "
+                "any interaction with a level that has only one arm."
+            )
+        slopes = self._edited(fit, design, "outcome_model")
         if self.effect is not None:
             own = [k for k, terms in enumerate(design.column_terms) if terms == (cohort.treatment,)]
             if len(own) != 1:
@@ -134,7 +138,8 @@ def _refuse_separation(fit: Regression, x: np.ndarray, a: np.ndarray, design: De
         raise InputError(
             f"treatment_model separates the arms (look at {', '.join(culprits)}): some rows could "
             "only ever be in one arm, so there is no overlap to simulate. Use fewer terms, "
-            "or a penalised fit with `penalised: true` under `simulate`."
+            "or a penalised fit with `penalised: true` under `simulate`. A wild value, such as "
+            "a code for missing, can also cause this."
         )
 
 

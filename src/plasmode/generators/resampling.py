@@ -134,6 +134,11 @@ class Resampler(Generator):
         if self.treatment != "redrawn":
             table[TREATMENT] = chance
         overlap, notes = describe_overlap(propensity)
+        if cohort.binary and frame.groupby(cohort.treatment)[cohort.outcome].nunique().min() == 1:
+            notes.append(
+                "In one arm of the cohort everyone has the same outcome, so the fitted effect "
+                "is unbounded, and true ratios that rest on it mean nothing."
+            )
         outcome_coefficients = baseline.coefficients | effect.coefficients
         coefficients = {
             "treatment_model": treatment.coefficients,

@@ -30,7 +30,6 @@ class _Boosting(Learner):
     _objective: ClassVar[str]
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        self._check_settings()
         x = _with_a_column(x)
         stages = self._stages(*x.shape) if self.bins is None else [(self.rounds, self.bins)]
         self.boosters_, margin = [], None
@@ -75,7 +74,7 @@ class _Boosting(Learner):
                 break  # the gradients are as they were, so later rounds would be idle too
         return booster, reached
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         bins = _FINE_BINS if self.bins is None else self.bins
         for name, value, least in (
             ("rounds", self.rounds, 1),

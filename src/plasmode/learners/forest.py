@@ -19,13 +19,16 @@ class _Forest(Learner):
     min_node_size: int = 5
     random_state: int = 0
 
-    def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        n, p = x.shape
-        mtry = max(self._default_mtry(p), 1) if self.mtry is None else self.mtry
+    def check_settings(self) -> None:
+        mtry = 1 if self.mtry is None else self.mtry
         settings = {"trees": self.trees, "mtry": mtry, "min_node_size": self.min_node_size}
         for name, value in settings.items():
             if not isinstance(value, Integral) or value < 1:
                 raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}")
+
+    def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+        n, p = x.shape
+        mtry = self.mtry or max(self._default_mtry(p), 1)
         rng = np.random.default_rng(self.random_state)
         columns = rank_columns(x)
         step = max(_BATCH_CELLS // n, 1)

@@ -61,9 +61,12 @@ def canonical(given: Any) -> Library:
 def candidates(library: Library, binary: bool) -> list[Candidate]:
     pairs = [next(iter(member.items())) for member in library]
     names = [name for name, _ in pairs]
+    classes = [name.rpartition(":")[2] for name in set(names)]
     found = []
     for name, settings in pairs:
         path, label = name, name.rpartition(":")[2]
+        if classes.count(label) > 1:
+            label = name
         if name in LEARNERS:
             path = LEARNERS[name].classifier if binary else LEARNERS[name].regressor
         if names.count(name) > 1:

@@ -1,4 +1,4 @@
-"""The built-in learners. A new one is a module with a regressor and a classifier, and a line here."""
+"""The built-in learners. A new one is a module with a regressor and a classifier, and a line."""
 
 from typing import NamedTuple
 

@@ -93,6 +93,19 @@ def coefficient_influence(
     return len(y) * (y - mean)[:, None] * (design @ cho_solve((root, False), gradient))
 
 
+def undetermined(fit: Regression, x: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """The dropped columns that leave the effect of adding `change` to `x` arbitrary."""
+    dropped = np.setdiff1d(np.arange(x.shape[1]), fit.kept)
+    if not len(dropped):
+        return dropped
+    centred = x - x.mean(axis=0)
+    spread = centred[:, fit.kept].std(axis=0)
+    aliases = np.linalg.lstsq(centred[:, fit.kept] / spread, centred[:, dropped])[0]
+    gap = change[:, dropped] - (change[:, fit.kept] / spread) @ aliases
+    size = np.maximum(np.abs(centred[:, dropped]), np.abs(change[:, dropped])).max(axis=0)
+    return dropped[np.abs(gap).max(axis=0) > 1e-5 * np.maximum(size, 1e-3 * np.abs(x[0, dropped]))]
+
+
 def _orthonormalise(x: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The QR factors of the centred columns that no earlier column determines, and their places."""
     kept = np.flatnonzero((x != x[0]).any(axis=0))
@@ -101,7 +114,8 @@ def _orthonormalise(x: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.n
     basis, triangle = qr(centred, mode="economic", check_finite=False)
     if len(kept) < len(x) and (np.abs(triangle.diagonal()) > floor).all():
         return basis, triangle, kept
-    independent, remainder = [], triangle.copy()
+    independent: list[int] = []
+    remainder = triangle.copy()
     for column in range(len(kept)):
         length = np.linalg.norm(remainder[:, column])
         if length > floor[column] and len(independent) < len(x) - 1:

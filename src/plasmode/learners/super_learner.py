@@ -1,6 +1,7 @@
 """The Super Learner: a convex mix of learners, weighted by cross-validated least squares."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 from plasmode.errors import EstimationError, describe, is_machine_fault
 from plasmode.learners.folds import assign_folds
 from plasmode.learners.library import Candidate
-from plasmode.streams import seed_for, stream
+from plasmode.learners.registry import LEARNERS
+from plasmode.streams import global_streams, seed_for, stream
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,12 @@ def _weigh(held_out: list[np.ndarray], y: np.ndarray) -> list[float]:
 def _fit_predict(candidate: Candidate, task: Task, x: np.ndarray) -> tuple[Any, np.ndarray]:
     if task.binary and task.y.min() == task.y.max():
         raise EstimationError("its training rows hold only one of the two classes")
-    learner = candidate.build(seed_for(task.seed, "learner", candidate.name))
+    seed = seed_for(task.seed, "learner", candidate.name)
+    learner = candidate.build(seed)
     _keep_groups_in_own_tuning(learner, task)
     takes_groups = "groups" in signature(learner.fit).parameters
-    learner.fit(task.x, task.y, **({"groups": task.groups} if takes_groups else {}))
+    with nullcontext() if candidate.name in LEARNERS else global_streams(seed):
+        learner.fit(task.x, task.y, **({"groups": task.groups} if takes_groups else {}))
     if task.binary and hasattr(learner, "predict_proba"):
         predictions = np.asarray(learner.predict_proba(x), dtype=float)[:, 1]
     else:

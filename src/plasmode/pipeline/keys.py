@@ -81,10 +81,12 @@ def _source(module: str) -> Path | None:
         stem = _PACKAGE.joinpath(*inner)
     else:
         spec = None if top in sys.stdlib_module_names else PathFinder.find_spec(top)
-        places = spec and (spec.submodule_search_locations or [spec.origin])
-        if not places or {"site-packages", "dist-packages"} & set(Path(str(places[0])).parts):
+        if spec is None:
             return None
-        stem = Path(str(places[0])).with_name(top).joinpath(*inner)
+        place = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
+        if {"site-packages", "dist-packages"} & set(place.parts):
+            return None
+        stem = place.with_name(top).joinpath(*inner)
     return next((f for f in (stem / "__init__.py", stem.with_suffix(".py")) if f.is_file()), None)
 
 

@@ -1,4 +1,4 @@
-"""What the Snakefile calls: planning a run, or picking up the plan of the run that sent this job."""
+"""What the Snakefile calls: planning a run, or loading the plan of the run that sent this job."""
 
 import sys
 from collections.abc import Mapping, Sequence

@@ -70,9 +70,9 @@ def plan_study(loaded: LoadedStudy, results: Path = Path("results")) -> Plan:
     frozen: dict[str, FrozenScenario] = {}
     # One thread, since the last digit of a fit can depend on how many there are.
     with threadpool_limits(1):
-        for name, scenario in study.scenarios.items():
+        for name, written in study.scenarios.items():
             with located(f"scenario '{name}'"):
-                resolved[name] = resolve_scenario(scenario, cohorts)
+                resolved[name] = resolve_scenario(written, cohorts)
         for name in loaded.replicates:
             with located(f"scenario '{name}'"):
                 frozen[name] = freeze(resolved[name], study.seed, folder, loaded.folder)
@@ -206,7 +206,12 @@ def _stages(
         "after": keys.digest(collect, observed),
         "code": keys.folder_key("performance", "report"),
     }
-    stages = {"collect": collect, "observed": observed, "summary": after, "report": after}
+    stages: dict[str, Any] = {
+        "collect": collect,
+        "observed": observed,
+        "summary": after,
+        "report": after,
+    }
     paths = {}
     for stage, instructions in stages.items():
         path = folder / "work" / "stages" / f"{stage}-{keys.digest(instructions)}.json"

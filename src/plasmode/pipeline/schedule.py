@@ -81,7 +81,8 @@ class Schedule:
     @classmethod
     def thaw(cls, config: dict[str, Any]) -> "Schedule":
         fields = dict(config[FROZEN_KEY])
-        return cls(**fields | {"packs": {k: Pack(**v) for k, v in fields["packs"].items()}})
+        fields["packs"] = {name: Pack(**pack) for name, pack in fields["packs"].items()}
+        return cls(**fields)
 
 
 def replicate_numbers(count: int) -> range:
