@@ -29,11 +29,14 @@ class _Lasso(Learner):
         binary = isinstance(self, Classifier)
         rng = np.random.default_rng(self.random_state)
         fold = assign_folds(groups, self.folds, rng, [y] if binary else [])
-        # Fit 0 has every row; fit k + 1 leaves out fold k. A lone group cannot be left out.
-        training = fold != np.arange(-1, fold.max() + 1 if fold.any() else 0)[:, None]
-        solver = PathSolver(x, y, binary, training)
-        self.penalty_, coefficients = _least_held_out_deviance(solver, np.flatnonzero(~training))
-        self.intercept_, self.coef_ = solver.in_data_units(coefficients)
+        # Fit 0 has every row; fit k + 1 leaves out fold k.
+        if not fold.any():
+            raise ValueError("choosing the penalty needs at least two distinct rows")
+        training = fold != np.arange(-1, fold.max() + 1)[:, None]
+        solver = PathSolver(x, y, binary, training, rough=True)
+        self.penalty_, coefficients = _least_held_out_deviance(solver, fold)
+        intercept, slopes = solver.in_data_units(coefficients)
+        self.intercept_, self.coef_ = intercept, slopes
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
         linear = self.intercept_ + x @ self.coef_
@@ -48,18 +51,20 @@ class LassoClassifier(_Lasso, Classifier):
     """Logistic regression with an L1 penalty on the standardised slopes."""
 
 
-def _least_held_out_deviance(solver: PathSolver, held_out: np.ndarray) -> tuple[float, np.ndarray]:
+def _least_held_out_deviance(solver: PathSolver, fold: np.ndarray) -> tuple[float, np.ndarray]:
     """The best penalty, and the coefficients that all rows give there."""
     penalties = solver.penalties()
-    null_deviance = solver.deviances()[0].sum()
+    rows = np.arange(len(fold))
+    fitted_and_held_out = np.stack([rows, (fold + 1) * len(fold) + rows])
+    null_deviance = solver.deviances(solver.linear[0]).sum()
     cap = MAX_BINARY_DEVIANCE if solver.binary else np.inf
     least, best, coefficients = np.inf, 0, solver.coefficients[0].copy()
     for step, penalty in enumerate(penalties):
         solver.advance(penalty)
-        deviances = solver.deviances()
-        loss = np.minimum(deviances.take(held_out), cap).sum()
+        fitted, held_out = solver.deviances(solver.linear.take(fitted_and_held_out))
+        loss = np.minimum(held_out, cap).sum()
         if loss < least:
             least, best, coefficients = loss, step, solver.coefficients[0].copy()
-        if step - best >= PATIENCE or deviances[0].sum() <= SATURATED * null_deviance:
+        if step - best >= PATIENCE or fitted.sum() <= SATURATED * null_deviance:
             break
     return float(penalties[best]), coefficients

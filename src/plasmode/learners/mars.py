@@ -1,7 +1,7 @@
 """Adaptive regression splines, after polymars and polyclass in R's polspline."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, log
 from numbers import Integral, Real
 
 import numpy as np
@@ -11,7 +11,9 @@ from plasmode.learners.base import Classifier, Learner, Regressor
 from plasmode.learners.folds import assign_folds
 from plasmode.learners.mars_search import search
 
-KNOTS = 20
+KNOTS = 19
+# A held-out probability counts as at least 1e-5.
+MAX_SURPRISE = -log(1e-5)
 
 
 @dataclass(eq=False)
@@ -41,11 +43,11 @@ class _Mars(Learner):
         return columns
 
     def _search(
-        self, columns: np.ndarray, y: np.ndarray, default_terms: int, min_gain: float = 0.0
+        self, columns: np.ndarray, y: np.ndarray, default_terms: int, min_gain: float, cost: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         limit = int(min(self.max_terms or default_terms, len(y)))
-        binary = isinstance(self, Classifier)
-        return search(columns, y, self.floors_, binary, limit, bool(self.degree == 2), min_gain)
+        binary, products = isinstance(self, Classifier), bool(self.degree == 2)
+        return search(columns, y, self.floors_, binary, limit, products, min_gain, cost)
 
     def _basis(self, columns: np.ndarray, terms: np.ndarray) -> np.ndarray:
         factors = np.maximum(columns[terms // (KNOTS + 1)], self.floors_.take(terms)[..., None])
@@ -70,7 +72,7 @@ class MarsRegressor(_Mars, Regressor):
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
         for name, value in (("penalty", self.penalty), ("min_gain", self.min_gain)):
-            if not isinstance(value, Real) or not 0 <= value < np.inf:
+            if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
                 raise ValueError(f"{name} must be a number of at least 0, not {value!r}")
         n, centre, scale = len(y), np.median(y), np.ptp(y) or 1.0
         terms, models, squares = self._search(
@@ -78,6 +80,7 @@ class MarsRegressor(_Mars, Regressor):
             (y - centre) / scale,
             ceil(min(6 * n ** (1 / 3), n / 4, 100)),
             float(self.min_gain),
+            cost=2 * float(self.penalty),
         )
         freedom = 1 - self.penalty * np.arange(1, len(terms) + 1) / n
         allowed = max(np.count_nonzero(freedom > 0), 1)
@@ -98,14 +101,16 @@ class MarsClassifier(_Mars, Classifier):
         columns = self._prepare(x, margin=6)
         limit = min(int(4 * len(y) ** (1 / 3)) + 1, len(y) // 2, 100)
         fold = assign_folds(groups, self.folds, np.random.default_rng(self.random_state), [y])
-        trials = []
+        cost, trials = log(len(y)), []
         for held_out in fold == np.arange(fold.max() + 1 if fold.any() else 0)[:, None]:
             training = columns.compress(~held_out, axis=1)
-            terms, models, deviances = self._search(training, y[~held_out], limit)
+            terms, models, deviances = self._search(training, y[~held_out], limit, 0.0, cost)
             logits = models @ self._basis(columns.compress(held_out, axis=1), terms)
-            trials.append((deviances, ((logits > 0) != y[held_out]).sum(axis=1)))
+            errors = ((logits > 0) != y[held_out]).sum(axis=1)
+            surprise = np.logaddexp(0, logits * (1 - 2 * y[held_out])).clip(max=MAX_SURPRISE)
+            trials.append((deviances, np.column_stack([errors, surprise.sum(axis=1)])))
         self.penalty_ = _least_error_penalty(trials)
-        terms, models, deviances = self._search(columns, y, limit)
+        terms, models, deviances = self._search(columns, y, limit, 0.0, cost)
         self._keep(terms, models[np.count_nonzero(_entry_penalties(deviances) > self.penalty_)])
 
 
@@ -115,10 +120,10 @@ def _require_whole(name: str, value: object, least: int) -> None:
 
 
 def _knots(ordered: np.ndarray, margin: int) -> np.ndarray:
-    """Evenly spaced order statistics, `margin` rows from the ends and from each other; else inf."""
+    """Evenly spaced order statistics at least `margin` rows apart, with inf in unused places."""
     n = ordered.shape[1]
     count = min(KNOTS, max((n - 1) // margin - 1, 0))
-    values = ordered[:, np.linspace(margin, n - 1 - margin, count).round().astype(int)]
+    values = ordered[:, np.arange(1, count + 1) * (n - 1) // (count + 1)]
     new = np.diff(values, axis=1, prepend=ordered[:, :1]) > 0
     knots = np.full((len(ordered), KNOTS), np.inf)
     knots[:, :count] = np.where(new & (values < ordered[:, -1:]), values, np.inf)
@@ -134,11 +139,18 @@ def _entry_penalties(deviances: np.ndarray) -> np.ndarray:
 
 
 def _least_error_penalty(trials: list[tuple[np.ndarray, np.ndarray]]) -> float:
-    """The geometric middle of the highest range of penalties with the fewest held-out errors."""
+    """The geometric middle of the highest range of penalties with the fewest held-out errors.
+
+    A trial is a fold's deviances, and its held-out errors and log-loss, by model size.
+    """
     entries = [_entry_penalties(deviances) for deviances, _ in trials]
     edges = np.unique(np.concatenate([[0.0], *entries]))
-    total = np.zeros(len(edges))
-    for entry, (_, errors) in zip(entries, trials, strict=True):
-        total += errors[(entry > edges[:, None]).sum(axis=1)]
-    best = np.flatnonzero(total == total.min())[-1]
+    totals = np.zeros((len(edges), 2))
+    for entry, (_, losses) in zip(entries, trials, strict=True):
+        totals += losses[(entry > edges[:, None]).sum(axis=1)]
+    errors, log_loss = totals.T
+    # A model that nearly separates the classes can classify well, yet give worse probabilities
+    # than the constant, which the last range selects.
+    errors[log_loss > log_loss[-1]] = np.inf
+    best = np.flatnonzero(errors == errors.min())[-1]
     return float(np.sqrt(edges[best] * edges[best + 1])) if best + 1 < len(edges) else np.inf

@@ -8,6 +8,8 @@ Models are hierarchical: a term needs its two *parents*, got by lowering either 
 to column or from column to constant. So a model's span does not depend on the columns' origins.
 """
 
+from typing import cast
+
 import numpy as np
 from numba import njit
 
@@ -21,8 +23,14 @@ MAX_NEWTON_STEPS = 40
 # Addition ends at a perfect fit: this deviance, or this share of the sum of squares.
 SEPARATED = 0.5
 EXACT = 1e-14
+# After STALLED terms that do not pay, only linear terms and clear gains are added, and after
+# PATIENCE, none. Linear terms that are useless alone open the way to U-shapes and pure products.
+STALLED = 12
+PATIENCE = 32
 # A logistic candidate is scored in full only if its rough score reaches this share of the best.
 PROMISING = 0.6
+# Given a literal 0, numba would compile a second copy of the kernel that receives it.
+ZERO = cast(int, np.int64(0))
 
 kernel = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz", "arcp"})
 
@@ -36,10 +44,12 @@ def search(
     max_terms: int,
     products: bool,
     min_gain: float,
+    worthwhile: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The terms tried, then the coefficients and deviance of the best model of each size.
 
     `x` has a row per column. Row k of the coefficients is the model with k + 1 terms.
+    A term pays if it adds `worthwhile` to twice the log-likelihood.
     """
     n, width = len(y), floors.shape[1]
     # A row of `terms` or `candidates` is two factors, then the places of the two parents.
@@ -51,7 +61,8 @@ def search(
     gram, root = np.zeros((max_terms, max_terms)), np.zeros((max_terms, max_terms))
     models, deviances = np.zeros((max_terms, max_terms)), np.zeros(max_terms)
     beta, active = np.zeros(max_terms), np.arange(max_terms)
-    size, count = np.int64(0), np.int64(0)
+    size, count = ZERO, ZERO
+    record, record_size = np.inf, size
     while True:
         first, second = terms[size, 0], terms[size, 1]
         _evaluate(x, floors, first, second, basis[size])
@@ -64,9 +75,17 @@ def search(
             models[size - 1, j] = beta[j]
         if size == max_terms or deviance <= (SEPARATED if binary else EXACT * deviances[0]):
             break
+        criterion = (deviance if binary else n * np.log(deviance)) + worthwhile * size
+        if criterion < record:
+            record, record_size = criterion, size
+        elif size - record_size >= PATIENCE:
+            break
         count = _propose(terms[:size], floors, products, candidates, count)
+        noise = 1.0 if binary else deviance / n
+        bar = 2 * worthwhile * noise if size - record_size >= STALLED else 0.0
+        pool, model = candidates[:count], active[:size]
         best = _best_candidate(
-            x, floors, candidates[:count], basis, active[:size], root, work, binary, cross, spread
+            x, floors, pool, basis, model, root, work, binary, cross, spread, bar
         )
         if best < 0:
             break
@@ -141,8 +160,9 @@ def _best_candidate(
     binary: bool,
     cross: np.ndarray,
     spread: np.ndarray,
+    bar: float,
 ) -> int:
-    """The candidate with the largest score statistic, or -1.
+    """The candidate with the largest score statistic, or -1. Hinges and products must pass `bar`.
 
     A row of `spread` remembers how many terms the candidate has met (-1 once it is out of the
     running), the share of its variance that they leave, and that variance.
@@ -167,9 +187,10 @@ def _best_candidate(
             squares += weighted * value
             column[i] = weighted
         variance = squares - (total * root[0, 0]) ** 2
+        to_beat = max(best_score, bar) if candidates[c, 2] else best_score
         if binary and met:
             # The weights have moved, so the remembered share is only a guide.
-            if slope * slope < PROMISING * best_score * spread[c, 1] * variance:
+            if slope * slope < PROMISING * to_beat * spread[c, 1] * variance:
                 continue
             met = 0
         left = spread[c, 1] * variance if met else squares
@@ -183,7 +204,7 @@ def _best_candidate(
             spread[c, 0] = -1.0
             continue
         spread[c, 0], spread[c, 1] = size, left / variance
-        if slope * slope > best_score * left * (1 + 1e-9):
+        if slope * slope > to_beat * left * (1 + 1e-9):
             best, best_score = c, slope * slope / left
     return best
 
@@ -266,11 +287,11 @@ def _refit(
             term = active[j]
             for i in range(len(y)):
                 column[i] = weight[i] * basis[term, i]
-            _inner_products(column, basis, active, np.int64(0), j + 1, inner)
+            _inner_products(column, basis, active, ZERO, j + 1, inner)
             for k in range(j + 1):
                 gram[term, active[k]] = inner[k]
         _invert_cholesky(gram, active, root, 0 if binary or known == size else known, inner)
-        _inner_products(residual, basis, active, np.int64(0), size, inner)
+        _inner_products(residual, basis, active, ZERO, size, inner)
         expected = 0.0
         for j in range(size):
             along, step[j] = 0.0, 0.0
@@ -338,9 +359,23 @@ def _deviance(
         return deviance
     for i in range(len(y)):
         logit = linear[i]
-        odds = np.exp(-abs(logit))
+        odds = _decay(abs(logit))
         likelier = 1 / (1 + odds)
         residual[i] = y[i] - (likelier if logit > 0 else 1 - likelier) - STABILISER * logit
         weight[i] = odds * likelier * likelier + STABILISER
-        deviance += 2 * (max(logit, 0.0) - y[i] * logit - np.log(likelier)) + STABILISER * logit**2
+        deviance += abs(logit) + (1 - 2 * y[i] + STABILISER * logit) * logit
+        linear[i] = likelier
+    # One logarithm serves a block: each factor is at least a half, so the product cannot underflow.
+    for start in range(0, len(y), 1000):
+        block, product = linear[start : start + 1000], 1.0
+        for i in range(len(block)):
+            product *= block[i]
+        deviance -= 2 * np.log(product)
     return deviance
+
+
+@kernel
+def _decay(distance: float) -> float:
+    """exp(-distance) to within 1e-11. Unlike a call to exp, this lets the loop be vectorised."""
+    t = (distance if distance < 40 else 40.0) / 256
+    return (1 - t * (1 - t / 2 * (1 - t / 3 * (1 - t / 4 * (1 - t / 5 * (1 - t / 6)))))) ** 256
