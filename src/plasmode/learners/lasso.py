@@ -36,7 +36,8 @@ class _Lasso(Learner):
         solver = PathSolver(x, y, binary, training, rough=True)
         self.penalty_, coefficients = _least_held_out_deviance(solver, fold)
         intercept, slopes = solver.in_data_units(coefficients)
-        self.intercept_, self.coef_ = intercept, slopes
+        self.intercept_: float = intercept
+        self.coef_: np.ndarray = slopes
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
         linear = self.intercept_ + x @ self.coef_

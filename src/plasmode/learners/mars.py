@@ -83,7 +83,7 @@ class MarsRegressor(_Mars, Regressor):
             cost=2 * float(self.penalty),
         )
         freedom = 1 - self.penalty * np.arange(1, len(terms) + 1) / n
-        allowed = max(np.count_nonzero(freedom > 0), 1)
+        allowed = max(int((freedom > 0).sum()), 1)
         best = np.argmin(squares[:allowed] / freedom[:allowed] ** 2) if allowed > 1 else 0
         self._keep(terms, models[best] * scale)
         self.coef_[0] += centre
