@@ -14,7 +14,8 @@ from plasmode.performance.screen import ALPHA, FEWEST_REPLICATES, Cell
 
 NEGLIGIBLE = log(1.01)
 POWER = 0.8
-_STUDY_SIZES = [step * 10**power for power in range(1, 5) for step in (2, 3, 5, 7, 10, 15)][:-1]
+_LARGEST_SHARE = 0.9
+_STUDY_SIZES = [step * 10**power for power in range(4) for step in (15, 20, 30, 50, 70, 100)]
 MOST_REPLICATES = _STUDY_SIZES[-1]
 
 
@@ -35,9 +36,10 @@ class Ranking:
                 self._spread[s, a, b] = self._spread[s, b, a] = spread
                 self._shared[s, a, b] = self._shared[s, b, a] = shared
         self._level = 1 - ALPHA / (2 * max(len(pairs), 1) * len(scenarios))
-        self._margin = stdtrit(self._shared - 1, self._level) * self._spread / self._shared**0.5
+        # Differences of squared normal errors have kurtosis 9, which quarters the usual freedom.
+        critical = stdtrit(self._shared / 4, self._level)
         self._regret = self._gap.max(axis=(0, 2))
-        self._beaten = self._beaten_by(self._margin)
+        self._beaten = self._beaten_by(critical * self._spread / self._shared**0.5)
 
     def relative_rmse(self, name: str) -> float:
         """Its RMSE over the best one's, in its worst scenario."""
@@ -76,7 +78,7 @@ class Ranking:
 
 
 def _pair(first: Cell, second: Cell) -> tuple[float, float, int]:
-    """The log RMSE ratio, the SD of its influence values, and the replicates that it rests on."""
+    """The log RMSE ratio, the SD of its jackknife values, and the replicates that it rests on."""
     shared, *places = np.intersect1d(first.replicates, second.replicates, return_indices=True)
     if len(shared) < FEWEST_REPLICATES:
         return 0.0, np.inf, FEWEST_REPLICATES
@@ -85,5 +87,14 @@ def _pair(first: Cell, second: Cell) -> tuple[float, float, int]:
         np.abs(cell.errors[at]).clip(1e-100, 1e100) ** 2
         for cell, at in zip((first, second), places, strict=True)
     )
-    influence = (a / a.mean() - b / b.mean()) / 2
+    influence = _jackknife(a) - _jackknife(b)
     return (log(a.mean()) - log(b.mean())) / 2, influence.std(ddof=1), len(shared)
+
+
+def _jackknife(squares: np.ndarray) -> np.ndarray:
+    """Pseudo-values of the log RMSE, up to a constant; the delta method is too bold here.
+
+    A replicate's share is capped, or one wild estimate would shield its estimator from any defeat.
+    """
+    shares = np.minimum(squares / squares.sum(), _LARGEST_SHARE)
+    return -(len(squares) - 1) * np.log1p(-shares) / 2

@@ -8,6 +8,7 @@ from scipy.special import bdtrc, betaincinv
 
 ALPHA = 0.05
 FEWEST_REPLICATES = 20
+FEWEST_TO_CONFIRM = 100
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,18 @@ def screen(cells: dict[str, Cell], rivals: int) -> dict[str, Any]:
         if broken:
             return _finding("inadequate", measure, broken)
     scarcest = min(cells, key=lambda name: len(cells[name].errors))
-    if (count := len(cells[scarcest].errors)) < FEWEST_REPLICATES:
-        return {"status": "too_few", "measure": "replicates", "scenario": scarcest, "value": count}
+    count = len(cells[scarcest].errors)
+    scarcity = {"measure": "replicates", "scenario": scarcest, "value": count}
+    if count < FEWEST_REPLICATES:
+        return {"status": "too_few"} | scarcity
     if not gives_intervals:
         return {"status": "no_interval"}
     for measure, limit, counts in reversed(checks):
         bounds = {name: _upper_bound(*count, to_confirm) for name, count in counts.items()}
         if max(bounds.values()) > limit.ceiling:
             return _finding("unconfirmed", measure, bounds)
+    if count < FEWEST_TO_CONFIRM:
+        return {"status": "unconfirmed"} | scarcity
     return {"status": "adequate"}
 
 

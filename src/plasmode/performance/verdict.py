@@ -12,6 +12,9 @@ from plasmode.performance.screen import Cell, screen
 from plasmode.performance.wording import describe, preamble
 from plasmode.results import Results
 
+_WIDEST_SAFE_GAP = 1.1
+"""A tie across a wider gap in RMSE shows too few replicates, not equal estimators."""
+
 Cells = dict[str, dict[str, Cell]]
 """By estimator, then scenario."""
 
@@ -108,8 +111,10 @@ def _compare(estimand: str, scenarios: list[str], everyone: Cells) -> dict[str, 
         findings[name]["beats_best"] = Ranking({best: cells[best], name: ran}).beats(name, best)
     cheapest = min(tied, key=lambda name: findings[name]["seconds"])
     needed = [size for name in others if (size := findings[name]["replicates_needed"])]
+    close = ranking.relative_rmse(cheapest) <= _WIDEST_SAFE_GAP * ranking.relative_rmse(best)
+    settled = close and findings[cheapest]["status"] == "adequate"
     return comparison | {
-        "outcome": "chosen" if findings[cheapest]["status"] == "adequate" else "provisional",
+        "outcome": "chosen" if settled else "provisional",
         "recommended": cheapest,
         "best": best,
         "tied": tied,

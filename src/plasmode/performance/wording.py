@@ -28,7 +28,7 @@ def listed(names: Sequence[str], most: int = _MOST_NAMED) -> str:
 
 
 def partial_notice(partial: Sequence[str]) -> str:
-    return f"Partial results: {'; '.join(reason.rstrip('.') for reason in partial)}."
+    return "Partial results: " + " ".join(f"{why.rstrip('.')}." for why in partial)
 
 
 def preamble(partial: Sequence[str], has_contenders: bool) -> list[str]:
@@ -42,7 +42,9 @@ def preamble(partial: Sequence[str], has_contenders: bool) -> list[str]:
 def describe(comparison: dict[str, Any], binary: bool) -> dict[str, Any]:
     """A comparison's `scope`, `headline` and `details`."""
     scenarios = comparison["scenarios"]
-    where = f"in {scenarios[0]}" if len(scenarios) == 1 else f"worst case over {listed(scenarios)}"
+    where = (
+        f"in {scenarios[0]}" if len(scenarios) == 1 else f"worst case over {listed(scenarios, 12)}"
+    )
     details = _choice(comparison) if comparison["recommended"] else []
     return {
         "scope": f"{estimand_label(comparison['estimand'], binary)}, {where}",
@@ -59,8 +61,8 @@ def reason(finding: dict[str, Any]) -> str:
     if status == "no_interval":
         return "it gives no interval, so its coverage is unknown"
     value, scenario = finding["value"], finding["scenario"]
-    if status == "too_few":
-        return f"usable replicates in {scenario}: {value}"
+    if finding["measure"] == "replicates":
+        return f"it has only {value} usable replicate{'s' * (value != 1)} in {scenario}"
     on_coverage = finding["measure"] == "coverage"
     if status == "inadequate":
         return f"{'covers' if on_coverage else 'fails'} {value:.0%} of the time in {scenario}"
@@ -70,10 +72,11 @@ def reason(finding: dict[str, Any]) -> str:
 
 
 def _headline(comparison: dict[str, Any]) -> str:
+    count = len(comparison["estimators"])
     return {
         "chosen": f"Use {comparison['recommended']}.",
         "provisional": f"Provisionally, use {comparison['recommended']}.",
-        "none_adequate": "Of these estimators, none is adequate.",
+        "none_adequate": f"Of the {count} compared, none is adequate.",
         "undecided": "There are too few replicates to choose.",
     }[comparison["outcome"]]
 
@@ -127,8 +130,9 @@ def _left_out(comparison: dict[str, Any]) -> list[str]:
         return [name for name in unranked if findings[name]["status"] == status]
 
     sentences = []
-    if names := having("inadequate"):
-        sentences.append(f"Ruled out: {listed([f'{n} ({reason(findings[n])})' for n in names])}.")
+    if names := sorted(having("inadequate"), key=lambda name: _fault_rate(findings[name])):
+        reasons = [f"{name} ({reason(findings[name])})" for name in names]
+        sentences.append(f"Ruled out{', mildest first' * (len(names) > 1)}: {listed(reasons, 5)}.")
     if names := having("too_few"):
         sentences.append(
             f"Not judged, with fewer than {FEWEST_REPLICATES} usable replicates: {listed(names)}."
@@ -140,6 +144,10 @@ def _left_out(comparison: dict[str, Any]) -> list[str]:
             f"If a point estimate is enough, {listed(better)} beat {comparison['best']} on RMSE."
         )
     return sentences
+
+
+def _fault_rate(finding: dict[str, Any]) -> float:
+    return 1 - finding["value"] if finding["measure"] == "coverage" else finding["value"]
 
 
 def _seconds(seconds: float) -> str:

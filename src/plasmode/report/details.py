@@ -137,7 +137,7 @@ def observed(view: View) -> list[Grid]:
         return []
     grids = []
     for estimand, group in view.results.observed.groupby("estimand", sort=False, observed=True):
-        digits, is_log = decimals(group["estimate"]), "log_" in estimand
+        digits, is_log = max(decimals(group["estimate"]), decimals(group["se"])), "log_" in estimand
         rows = []
         for row in group.itertuples():
             bounds = (row.lower, row.upper)

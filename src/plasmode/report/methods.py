@@ -47,6 +47,7 @@ def truths(view: View, scenario: str) -> str:
         f"{view.label(estimand).lower()} {value:z.4g}"
         + (f" (ratio {number(ratio(value), 3)})" if "log_" in estimand else "")
         for estimand, value in view.provenance["scenarios"][scenario]["truth"].items()
+        if estimand in view.estimands
     )
 
 
@@ -79,11 +80,10 @@ def _mechanisms(view: View) -> str:
         counts = sorted(set(record["replicates"].values()))
         if counts:
             span = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
-            alike[span, record["rows"], record["method"]].append(name)
-    for (span, rows, method), names in alike.items():
+            alike[span, record["method"]].append(name)
+    for (span, method), names in alike.items():
         sentences.append(
-            f"For {listed(names, _ALL)}, each estimator was given {span} replicates of {rows:,} "
-            f"rows. {method}"
+            f"For {listed(names, _ALL)}, each estimator was given {span} replicates. {method}"
         )
     sentences += assignment_notices(view)
     sentences.append(f"The random seed was {view.provenance['study'].get('seed')}.")

@@ -57,14 +57,14 @@ def errors(
     bottom.axhline(_NOMINAL, color=ORANGE, linewidth=1, linestyle="--")
     for place, share in enumerate(shares):
         shown = f"{share:.0%}" if np.isfinite(share) else "n/a"
-        bottom.text(place, 0.05, shown, ha="center", fontsize=8)
+        bottom.text(place, share + 0.2 if share < 0.35 else 0.05, shown, ha="center", fontsize=8)
     bottom.set(xlim=span, ylim=(0, 1.05), yticks=[0, 0.5, _NOMINAL], ylabel="Coverage")
     bottom.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
 
     caption = (
         "Estimate minus truth, with its median and quartiles, over the coverage of 95% intervals "
-        "with its Monte Carlo interval. Controls are grey."
-    )
+        "with its Monte Carlo interval."
+    ) + " Controls are grey." * (GREY in colours)
     if beyond := sum(int(((sample < low) | (sample > high)).sum()) for sample in samples):
         top.set_title(f"{beyond:,} beyond the axis", loc="right", fontsize=8, pad=2)
     return figure, caption
@@ -74,19 +74,20 @@ def intervals(estimates: Estimates, label: str, zipped: bool) -> tuple[Figure, s
     """A band of intervals for each estimator, all on one axes: many small axes are slow."""
     labels = [shorten(name, LONGEST_LABEL) for name in estimates]
     left, band = label_inches(labels) + 0.3, 0.85 if len(labels) <= 12 else 0.55
-    width, height = left + 6.2, 1.15 + band * max(len(labels), 1)
+    width, height = left + 5.2, 1.15 + band * max(len(labels), 1)
     figure = Figure(figsize=(width, height))
-    axes = figure.add_axes((left / width, 0.6 / height, 6 / width, 1 - 1.15 / height))
+    axes = figure.add_axes((left / width, 0.6 / height, 5 / width, 1 - 1.15 / height))
     bands = [_band(rows, zipped) for rows in estimates.values()]
     for place, (lower, error, upper) in enumerate(bands):
         heights = place + 0.92 - 0.84 * (np.arange(len(error)) + 0.5) / max(len(error), 1)
         ends = np.stack([np.c_[lower, heights], np.c_[upper, heights]], axis=1)
+        thickness = min(2.0, 60 * band / max(len(error), 1))
         missed = (lower > 0) | (upper < 0)
         for chosen, colour in ((~missed, "#8db4d3"), (missed, ORANGE)):
-            lines = LineCollection(list(ends[chosen]), color=colour, linewidth=0.65 * band)
+            lines = LineCollection(list(ends[chosen]), color=colour, linewidth=thickness)
             axes.add_collection(lines, autolim=False)
         if not zipped:
-            axes.plot(error, heights, ".", color=INK, markersize=1.2, markeredgewidth=0)
+            axes.plot(error, heights, ".", color=INK, markersize=2.5 * thickness, markeredgewidth=0)
     low, high = _limits([values for band_ in bands for values in band_])
     if zipped:
         marks = np.arange(len(bands)) + 0.92 - 0.84 * _NOMINAL

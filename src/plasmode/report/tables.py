@@ -14,7 +14,7 @@ from plasmode.study.layout import MEASURES, Row, Table
 
 MODEL_LABELS = dict(zip(MODELS, ("Outcome model", "Treatment model"), strict=True))
 _STANDARD = ("bias", "empirical_se", "model_se", "se_ratio", "coverage", "mse", "rmse", "bvar")
-_DIGITS = {"coverage": 3, "bias_eliminated_coverage": 3, "power": 3, "failure_rate": 3}
+_SHARES = ("coverage", "bias_eliminated_coverage", "power", "failure_rate")
 _NOT_RUN = Measure(nan, nan, 0)
 _PUBLISHED_COLUMNS = ["table", "scenario", "estimator", "estimand", "measure", "published"]
 
@@ -71,10 +71,10 @@ def _layouts(view: View) -> dict[str, Table]:
     """Those in the study file, and one for each published table that has none there."""
     layouts = dict(view.report.tables)
     for name in dict.fromkeys(row["table"] for row in view.provenance["published"]):
-        rows = [row for row in view.provenance["published"] if row["table"] == name]
-        found = {key: list(dict.fromkeys(row[key] for row in rows)) for key in rows[0]}
         if name in layouts:
             continue
+        rows = [row for row in view.provenance["published"] if row["table"] == name]
+        found = {key: list(dict.fromkeys(row[key] for row in rows)) for key in rows[0]}
         if any(found["term"]):
             layouts[name] = Table(kind="coefficients", scenarios=found["scenario"])
         else:
@@ -106,9 +106,10 @@ def _performance(
         for row in figures
         if row["estimand"] in ("", estimand)
     }
-    rows, blocks = [], {}
-    for scenario in scenarios:
-        blocks[scenario] = _block(view, scenario, estimators, estimand, measures, published, bare)
+    blocks = {
+        s: _block(view, s, estimators, estimand, measures, published, bare) for s in scenarios
+    }
+    rows = []
     sources = ["Ours", "Published"] if figures else [""]
     if layout.columns == "estimators":
         header = ["Scenario", "Measure", *["Source"] * bool(figures), *estimators]
@@ -152,7 +153,8 @@ def _block(
         found = [Measure(v * row.scale, mcse * row.scale, n) for v, mcse, n in ours(row.measure)]
         name = row.published_as or row.measure
         theirs = [published.get((scenario, e, name), nan) * row.scale for e in estimators]
-        digits = _digits(row, [measure.value for measure in found] + theirs)
+        # A bias near zero is rounded by its Monte Carlo SE, not by its own size.
+        digits = _digits(row, [max(abs(value), 10 * mcse) for value, mcse, _ in found] + theirs)
         cells = [
             with_mcse(value, nan if bare else mcse, digits) + (f" [n={n}]" if 0 < n < count else "")
             for (value, mcse, n), count in zip(found, counts, strict=True)
@@ -174,7 +176,7 @@ def ratio(logarithm: float) -> float:
 def _digits(row: Row, values: list[float]) -> int:
     if row.digits is not None:
         return row.digits
-    return _DIGITS[row.measure] if row.scale == 1 and row.measure in _DIGITS else decimals(values)
+    return 3 if row.scale == 1 and row.measure in _SHARES else decimals(values)
 
 
 def _timing(view: View) -> Grid:

@@ -42,4 +42,8 @@ def number(value: float | None, digits: int | None = None) -> str:
 
 def with_mcse(value: float, mcse: float, digits: int) -> str:
     shown = number(value, digits)
-    return f"{shown} ({number(mcse, digits)})" if shown and isfinite(mcse) else shown
+    if not (shown and isfinite(mcse)):
+        return shown
+    # An SE rounded to zero would claim that the figure is exact.
+    first_figure = -floor(log10(mcse)) if mcse else 0
+    return f"{shown} ({number(mcse, max(digits, min(first_figure, digits + 2)))})"

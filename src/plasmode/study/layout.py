@@ -36,8 +36,8 @@ class Row(Section):
 
     measure: str
     label: str | None = None
-    scale: float = Field(1, gt=0)
-    digits: int | None = Field(None, ge=0, le=12)
+    scale: float = Field(default=1, gt=0)
+    digits: int | None = Field(default=None, ge=0, le=12)
     published_as: str | None = None
     """What the file of published figures calls this measure, if it has another name there."""
 

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import pytest
+from pydantic import ValidationError
+
+from plasmode.errors import InputError
+from plasmode.performance.published import read_published
+from plasmode.study.layout import Report
+
+HEADER = "table,scenario,estimator,measure,published\n"
+
+
+def test_unknown_names_are_refused_with_a_suggestion():
+    with pytest.raises(ValidationError, match="Did you mean 'coverage'"):
+        Report(tables={"1": {"measures": ["coverge"]}})
+    report = Report(figures={"1": {"scenarios": ["main"], "estimators": ["tmel"]}})
+    with pytest.raises(InputError, match=r"report\.figures\.1.*Did you mean 'tmle'"):
+        report.check(["main"], ["tmle"])
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("", "cannot read"),
+        ("table,scenario\n", "add estimator, measure, published"),
+        (HEADER + "1,s,e,bias,n/a\n", ":2: 'n/a' is not a number"),
+        (HEADER + "1,s,,bias,1\n", "'estimator' is blank"),
+        (HEADER + "1,s,e,bais,1\n", "Did you mean 'bias'"),
+        (HEADER + "1,s,e,bias,1\n" * 2, ":3: this cell is already"),
+    ],
+)
+def test_a_faulty_published_file_is_refused(tmp_path, text, complaint):
+    (tmp_path / "p.csv").write_text(text)
+    with pytest.raises(InputError, match=complaint):
+        read_published(tmp_path / "p.csv")
+
+
+def test_the_bundled_published_figures_cover_ten_tables():
+    rows = read_published(Path(__file__).parents[2] / "config" / "refine2_published.csv")
+    assert {row["table"] for row in rows} == {str(number) for number in range(1, 11)}
