@@ -1,19 +1,19 @@
 rule draw:
-    """Write a block of replicates. Scenarios that simulate alike share their draws."""
-    localrule: True
     input:
         ancient(f"{RESULTS}/work/draws/{{draws}}/generator.json"),
     output:
         f"{RESULTS}/work/draws/{{draws}}/from-{{first}}.parquet",
     log:
         f"{RESULTS}/logs/draw/{{draws}}/from-{{first}}.log",
-    params:
-        job=[*JOB, "draw", RESULTS],
+    """Write a block of replicates. Scenarios that simulate alike share their draws."""
+    localrule: True
+    conda:
+        "../envs/plasmode.yaml"
     resources:
         mem_mb=1000,
         runtime=5,
-    conda:
-        "../envs/plasmode.yaml"
+    params:
+        job=[*JOB, "draw", RESULTS],
     shell:
         "{params.job:q} {input:q} {output:q} >{log:q} 2>&1"
 
@@ -27,15 +27,15 @@ rule estimate:
         f"{RESULTS}/work/jobs/{{pack}}/{{span}}.done",
     log:
         f"{RESULTS}/logs/estimate/{{pack}}/{{span}}.log",
-    params:
-        job=[*JOB, "estimate", RESULTS],
     group:
         bundle
+    conda:
+        "../envs/plasmode.yaml"
     resources:
         mem_mb=fitting_memory,
         runtime=fitting_minutes,
-    conda:
-        "../envs/plasmode.yaml"
+    params:
+        job=[*JOB, "estimate", RESULTS],
     shell:
         "{params.job:q} {input.task:q} {output:q} >{log:q} 2>&1"
 

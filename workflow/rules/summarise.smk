@@ -1,5 +1,13 @@
+if schedule.cells <= LOGIN_NODE_CELLS:
+
+    localrules:
+        collect_estimates,
+        observed,
+        summarise,
+        write_report,
+
+
 rule collect_estimates:
-    localrule: schedule.cells <= LOGIN_NODE_CELLS
     input:
         instructions=schedule.stages["collect"],
         receipts=schedule.receipts(observed=False),
@@ -9,13 +17,13 @@ rule collect_estimates:
         receipt=schedule.stage_receipt("collect"),
     log:
         f"{RESULTS}/logs/collect.log",
-    params:
-        job=[*JOB, "collect", RESULTS],
+    conda:
+        "../envs/plasmode.yaml"
     resources:
         mem_mb=gathering_memory,
         runtime=gathering_minutes,
-    conda:
-        "../envs/plasmode.yaml"
+    params:
+        job=[*JOB, "collect", RESULTS],
     shell:
         "{params.job:q} {input.instructions:q} {output.receipt:q} >{log:q} 2>&1"
 

@@ -32,7 +32,10 @@ def _compile_lock(module: str) -> AbstractContextManager[Any]:
     from filelock import FileLock
     from numba.core.dispatcher import Dispatcher
 
-    for value in vars(sys.modules[module]).values():
+    # A learner's kernels may be in a sibling module; siblings share one cache folder.
+    package = module.rpartition(".")[0] or module
+    siblings = [loaded for name, loaded in list(sys.modules.items()) if name.startswith(package)]
+    for value in (value for sibling in siblings for value in vars(sibling).values()):
         if isinstance(value, Dispatcher) and value.stats.cache_path:
             return FileLock(Path(value.stats.cache_path) / f"{module}.lock")
     return nullcontext()
