@@ -54,13 +54,20 @@ def main(count: int, folder: Path) -> None:
         return float(output.rpartition(",")[2])
 
     rows = [
-        (name, mean(r(draw, *arguments) for draw in draws), ours(**common.paper_settings(name)), aim)
+        (
+            name,
+            mean(r(draw, *arguments) for draw in draws),
+            ours(**common.paper_settings(name)),
+            aim,
+        )
         for name, (*arguments, aim) in ESTIMATES.items()
     ]
     # In R, AIPW and TMLE each fit their own models; its IPW is counted as free.
     overrides = f"replicates={PACK}", f"replicates_per_job={PACK}", f"only={TABLE_2}"
     workflow = common.run_study(common.PAPER, folder, "-j1", "--config", *overrides)
-    rows.append(("Table 2, per replicate", 2 * sum(row[1] for row in rows), workflow.cpu / PACK, 12))
+    rows.append(
+        ("Table 2, per replicate", 2 * sum(row[1] for row in rows), workflow.cpu / PACK, 12)
+    )
 
     peer = mean(common.cpu_seconds(partial(doubleml_forests, d, models.covariates)) for d in draws)
     forests = ours(method="aipw", library="random_forest", crossfit="kfold", features="variables")

@@ -79,7 +79,10 @@ def main(splits: int, folder: Path) -> None:
     table["ratio"] = table["plasmode"] / table["R"]
     by_data = table.groupby(["learner", "data", "loss"], sort=False)
     means = by_data.mean().assign(se=by_data["ratio"].sem(), splits=by_data.size()).reset_index()
-    common.show("Held-out loss, mean over the splits that R could fit", means.sort_values("learner", kind="stable"))
+    common.show(
+        "Held-out loss, mean over the splits that R could fit",
+        means.sort_values("learner", kind="stable"),
+    )
     overall = means.groupby("learner")["ratio"].agg(["mean", "median", "max"]).reset_index()
     common.show("Our loss over R's", overall)
 

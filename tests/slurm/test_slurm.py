@@ -68,7 +68,9 @@ def finish(project, process):
 def test_the_literal_command_bundles_short_jobs_and_compiles_once(project, local):
     """In a copy of the checkout, whose default study is ours, with no kernel compiled yet."""
     for name in "Snakefile", "workflow", "profiles":
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, project.folder / name)
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(
+            ROOT / name, project.folder / name
+        )
     shutil.copy(ROOT / "slurm", project.folder, follow_symlinks=False)
     project.study["replicates_per_job"] = None
     project.save()

@@ -1,6 +1,7 @@
 """scikit-learn's estimator protocol, without the second that importing scikit-learn costs."""
 
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -88,6 +89,16 @@ class Classifier(Learner):
 
         binary = ClassifierTags(multi_class=False)
         return Tags("classifier", TargetTags(required=True), classifier_tags=binary)
+
+
+def require_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_not_negative(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+        raise ValueError(f"{name} must be a number of at least 0, not {value!r}")
 
 
 def _matrix(X: ArrayLike) -> np.ndarray:

@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 from math import ceil
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
-from plasmode.learners.base import Classifier, Learner, Regressor
+from plasmode.learners.base import (
+    Classifier,
+    Learner,
+    Regressor,
+    require_not_negative,
+    require_whole,
+)
 
 _FINE_BINS = 256  # xgboost's default, and so R's
 _FEWEST_BINS = 32
@@ -75,18 +81,13 @@ class _Boosting(Learner):
         return booster, reached
 
     def check_settings(self) -> None:
-        bins = _FINE_BINS if self.bins is None else self.bins
-        for name, value, least in (
-            ("rounds", self.rounds, 1),
-            ("depth", self.depth, 1),
-            ("bins", bins, 2),
-        ):
-            if not isinstance(value, Integral) or value < least:
-                raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}")
+        require_whole("rounds", self.rounds, 1)
+        require_whole("depth", self.depth, 1)
+        require_not_negative("min_child_weight", self.min_child_weight)
+        if self.bins is not None:
+            require_whole("bins", self.bins, 2)
         if not isinstance(self.rate, Real) or not 0 < self.rate <= 1:
             raise ValueError(f"rate must be above 0 and at most 1, not {self.rate!r}")
-        if not isinstance(self.min_child_weight, Real) or not 0 <= self.min_child_weight < np.inf:
-            raise ValueError(f"min_child_weight must be 0 or more, not {self.min_child_weight!r}")
 
 
 class BoostingRegressor(_Boosting, Regressor):

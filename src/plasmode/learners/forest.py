@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from math import isqrt
-from numbers import Integral
 
 import numpy as np
 
-from plasmode.learners.base import Classifier, Learner, Regressor
+from plasmode.learners.base import (
+    Classifier,
+    Learner,
+    Regressor,
+    require_whole,
+)
 from plasmode.learners.trees import LEAF, Trees, grow, rank_columns
 
 _BATCH_CELLS = 2**16  # trees x rows grown at once, which bounds the working memory
@@ -20,11 +24,10 @@ class _Forest(Learner):
     random_state: int = 0
 
     def check_settings(self) -> None:
-        mtry = 1 if self.mtry is None else self.mtry
-        settings = {"trees": self.trees, "mtry": mtry, "min_node_size": self.min_node_size}
-        for name, value in settings.items():
-            if not isinstance(value, Integral) or value < 1:
-                raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}")
+        require_whole("trees", self.trees, 1)
+        require_whole("min_node_size", self.min_node_size, 1)
+        if self.mtry is not None:
+            require_whole("mtry", self.mtry, 1)
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
         n, p = x.shape

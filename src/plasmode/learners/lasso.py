@@ -1,12 +1,16 @@
 """The lasso with its penalty chosen by cross-validation, after R's cv.glmnet."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from scipy.special import expit
 
-from plasmode.learners.base import Classifier, Learner, Regressor
+from plasmode.learners.base import (
+    Classifier,
+    Learner,
+    Regressor,
+    require_whole,
+)
 from plasmode.learners.folds import assign_folds
 from plasmode.learners.lasso_path import PathSolver
 
@@ -23,15 +27,16 @@ class _Lasso(Learner):
     folds: int = 10
     random_state: int = 0
 
+    def check_settings(self) -> None:
+        require_whole("folds", self.folds, 2)
+
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        if not isinstance(self.folds, Integral) or self.folds < 2:
-            raise ValueError(f"folds must be a whole number of at least 2, not {self.folds!r}")
         binary = isinstance(self, Classifier)
         rng = np.random.default_rng(self.random_state)
         fold = assign_folds(groups, self.folds, rng, [y] if binary else [])
-        # Fit 0 has every row; fit k + 1 leaves out fold k.
         if not fold.any():
             raise ValueError("choosing the penalty needs at least two distinct rows")
+        # Fit 0 has every row; fit k + 1 leaves out fold k.
         training = fold != np.arange(-1, fold.max() + 1)[:, None]
         solver = PathSolver(x, y, binary, training, rough=True)
         self.penalty_, coefficients = _least_held_out_deviance(solver, fold)

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 from math import ceil, log
-from numbers import Integral, Real
 
 import numpy as np
 from scipy.special import expit
 
-from plasmode.learners.base import Classifier, Learner, Regressor
+from plasmode.learners.base import (
+    Classifier,
+    Learner,
+    Regressor,
+    require_not_negative,
+    require_whole,
+)
 from plasmode.learners.folds import assign_folds
 from plasmode.learners.mars_search import search
 
@@ -21,12 +26,14 @@ class _Mars(Learner):
     max_terms: int | None = None
     degree: int = 2
 
-    def _prepare(self, x: np.ndarray, margin: int) -> np.ndarray:
-        """Check the shared settings, fix scales and candidate knots, and return the columns."""
+    def check_settings(self) -> None:
         if self.max_terms is not None:
-            _require_whole("max_terms", self.max_terms, 1)
+            require_whole("max_terms", self.max_terms, 1)
         if self.degree not in (1, 2):
             raise ValueError(f"degree must be 1 or 2, not {self.degree!r}")
+
+    def _prepare(self, x: np.ndarray, margin: int) -> np.ndarray:
+        """Fix scales and candidate knots, and return the columns."""
         ordered = np.sort(x.T, axis=1)
         self.centre_ = ordered[:, len(x) // 2].copy()
         extent = ordered[:, -1] - ordered[:, 0]
@@ -70,10 +77,12 @@ class MarsRegressor(_Mars, Regressor):
     penalty: float = 4.0
     min_gain: float = 0.0
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_not_negative("penalty", self.penalty)
+        require_not_negative("min_gain", self.min_gain)
+
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        for name, value in (("penalty", self.penalty), ("min_gain", self.min_gain)):
-            if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-                raise ValueError(f"{name} must be a number of at least 0, not {value!r}")
         n, centre, scale = len(y), np.median(y), np.ptp(y) or 1.0
         terms, models, squares = self._search(
             self._prepare(x, margin=3),
@@ -96,8 +105,11 @@ class MarsClassifier(_Mars, Classifier):
     folds: int = 5
     random_state: int = 0
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_whole("folds", self.folds, 2)
+
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        _require_whole("folds", self.folds, 2)
         columns = self._prepare(x, margin=6)
         limit = min(int(4 * len(y) ** (1 / 3)) + 1, len(y) // 2, 100)
         fold = assign_folds(groups, self.folds, np.random.default_rng(self.random_state), [y])
@@ -112,11 +124,6 @@ class MarsClassifier(_Mars, Classifier):
         self.penalty_ = _least_error_penalty(trials)
         terms, models, deviances = self._search(columns, y, limit, 0.0, cost)
         self._keep(terms, models[np.count_nonzero(_entry_penalties(deviances) > self.penalty_)])
-
-
-def _require_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
 def _knots(ordered: np.ndarray, margin: int) -> np.ndarray:
