@@ -88,43 +88,59 @@ estimators:
     truncate: 5
     scenarios: &main [A.cor, A.no.int, A.less.1st, "B*", "C.*", parametric]
 
-  # The paper's code splits by row, so copies of one person can land in different folds.
   aipw-smooth: &aipw
-    {method: aipw, library: smooth, folds: 2, fold_by: row, bound: 0, scenarios: *main}
+    method: aipw
+    library: smooth
+    # As SuperLearner calls it, R's polymars fails to prune its splines; penalty 0 does likewise.
+    outcome_library: [glm, lasso, &unpruned {mars: {penalty: 0}}]
+    folds: 2
+    fold_by: row  # copies of one person can land in different folds
+    bound: 0
+    scenarios: *main
   tmle-smooth: &tmle {<<: *aipw, method: tmle, bound: 0.025, targeting: single}
   dc-aipw-smooth: &dc-aipw
     {<<: *aipw, bound: 0.025, crossfit: double, features: variables, scenarios: ["*"]}
   dc-tmle-smooth: &dc-tmle {<<: *dc-aipw, method: tmle, targeting: single}
 
-  # The paper's text names only the forest and xgboost; its code also has glm and mars.
-  aipw-nonsmooth: {<<: *aipw, library: &trees [random_forest, xgboost, glm, mars]}
-  tmle-nonsmooth: {<<: *tmle, library: *trees}
-  dc-aipw-nonsmooth: {<<: *dc-aipw, library: *trees, scenarios: *main}
-  dc-tmle-nonsmooth: {<<: *dc-tmle, library: *trees, scenarios: *main}
+  aipw-nonsmooth:
+    <<:
+      - &trees  # The paper's text names only the forest and xgboost; its code has two more.
+        library: [nonsmooth, glm, mars]
+        outcome_library: [nonsmooth, glm, *unpruned]
+      - *aipw
+  tmle-nonsmooth: {<<: [*trees, *tmle]}
+  dc-aipw-nonsmooth: {<<: [*trees, *dc-aipw], scenarios: *main}
+  dc-tmle-nonsmooth: {<<: [*trees, *dc-tmle], scenarios: *main}
 
   # Table 3
-  aipw-all-folds2: {<<: *aipw, library: all, folds: 2, scenarios: [A.cor]}
-  tmle-all-folds2: {<<: *tmle, library: all, folds: 2, scenarios: [A.cor]}
-  dc-aipw-all-folds2: {<<: *dc-aipw, library: all, folds: 2, scenarios: [A.cor]}
-  dc-tmle-all-folds2: {<<: *dc-tmle, library: all, folds: 2, scenarios: [A.cor]}
-  aipw-all-folds10: {<<: *aipw, library: all, folds: 10, scenarios: [A.cor]}
-  tmle-all-folds10: {<<: *tmle, library: all, folds: 10, scenarios: [A.cor]}
-  dc-aipw-all-folds10: {<<: *dc-aipw, library: all, folds: 10, scenarios: [A.cor]}
-  dc-tmle-all-folds10: {<<: *dc-tmle, library: all, folds: 10, scenarios: [A.cor]}
+  aipw-all-folds2:
+    <<:
+      - &all
+        library: all
+        outcome_library: [nonsmooth, glm, lasso, *unpruned]
+        scenarios: [A.cor]
+      - *aipw
+  tmle-all-folds2: {<<: [*all, *tmle]}
+  dc-aipw-all-folds2: {<<: [*all, *dc-aipw]}
+  dc-tmle-all-folds2: {<<: [*all, *dc-tmle]}
+  aipw-all-folds10: {<<: [*all, *aipw], folds: 10}
+  tmle-all-folds10: {<<: [*all, *tmle], folds: 10}
+  dc-aipw-all-folds10: {<<: [*all, *dc-aipw], folds: 10}
+  dc-tmle-all-folds10: {<<: [*all, *dc-tmle], folds: 10}
 
   # Table 7
   dc-aipw-smooth-repeats5: {<<: *dc-aipw, repeats: 5, scenarios: [A.cor]}
   dc-tmle-smooth-repeats5: {<<: *dc-tmle, repeats: 5, scenarios: [A.cor]}
-  dc-aipw-nonsmooth-repeats5: {<<: *dc-aipw, library: *trees, repeats: 5, scenarios: [A.cor]}
-  dc-tmle-nonsmooth-repeats5: {<<: *dc-tmle, library: *trees, repeats: 5, scenarios: [A.cor]}
+  dc-aipw-nonsmooth-repeats5: {<<: [*trees, *dc-aipw], repeats: 5, scenarios: [A.cor]}
+  dc-tmle-nonsmooth-repeats5: {<<: [*trees, *dc-tmle], repeats: 5, scenarios: [A.cor]}
   dc-aipw-smooth-repeats10: {<<: *dc-aipw, repeats: 10, scenarios: [A.cor]}
   dc-tmle-smooth-repeats10: {<<: *dc-tmle, repeats: 10, scenarios: [A.cor]}
-  dc-aipw-nonsmooth-repeats10: {<<: *dc-aipw, library: *trees, repeats: 10, scenarios: [A.cor]}
-  dc-tmle-nonsmooth-repeats10: {<<: *dc-tmle, library: *trees, repeats: 10, scenarios: [A.cor]}
+  dc-aipw-nonsmooth-repeats10: {<<: [*trees, *dc-aipw], repeats: 10, scenarios: [A.cor]}
+  dc-tmle-nonsmooth-repeats10: {<<: [*trees, *dc-tmle], repeats: 10, scenarios: [A.cor]}
   dc-aipw-smooth-repeats20: {<<: *dc-aipw, repeats: 20, scenarios: [A.cor]}
   dc-tmle-smooth-repeats20: {<<: *dc-tmle, repeats: 20, scenarios: [A.cor]}
-  dc-aipw-nonsmooth-repeats20: {<<: *dc-aipw, library: *trees, repeats: 20, scenarios: [A.cor]}
-  dc-tmle-nonsmooth-repeats20: {<<: *dc-tmle, library: *trees, repeats: 20, scenarios: [A.cor]}
+  dc-aipw-nonsmooth-repeats20: {<<: [*trees, *dc-aipw], repeats: 20, scenarios: [A.cor]}
+  dc-tmle-nonsmooth-repeats20: {<<: [*trees, *dc-tmle], repeats: 20, scenarios: [A.cor]}
 
 report:
   published: refine2_published.csv
