@@ -48,6 +48,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 $(call with,%): requirements/%.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --requirement $<
+	$(BIN)/python -m pip install --quiet --use-pep517 --requirement $<
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@

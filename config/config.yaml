@@ -37,10 +37,10 @@ estimators:
   oracle: {method: oracle}
   ipw: {method: ipw}
   gcomp: {method: gcomp}
-  aipw-smooth: {method: aipw, library: smooth}
-  tmle-smooth: {method: tmle, library: smooth}
-  dc-aipw-smooth: {method: aipw, library: smooth, crossfit: double, folds: 3, repeats: 3}
-  dc-tmle-smooth: {method: tmle, library: smooth, crossfit: double, folds: 3, repeats: 3}
+  aipw-smooth: {method: aipw, library: smooth, folds: 3}
+  tmle-smooth: {method: tmle, library: smooth, folds: 3}
+  dc-aipw-smooth: {method: aipw, library: smooth, crossfit: double, folds: 2, repeats: 3}
+  dc-tmle-smooth: {method: tmle, library: smooth, crossfit: double, folds: 2, repeats: 3}
   aipw-forest:
     method: aipw
     library: [{random_forest: {trees: 200}}]

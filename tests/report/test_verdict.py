@@ -162,4 +162,5 @@ def test_one_wild_estimate_cannot_hide_behind_its_own_noise(rng):
     wild, odd = (np.append(errors[:-1], outlier) for outlier in (1e4, 30))
     assert first(cell("tame", errors, seconds=2), cell("wild", wild))["tied"] == ["tame"]
     found = first(cell("tame", errors, seconds=2), cell("odd", odd))
-    assert (found["recommended"], found["outcome"]) == ("odd", "provisional")
+    assert (found["cheapest"], found["recommended"]) == ("odd", "tame")
+    assert found["outcome"] == "provisional"

@@ -90,6 +90,7 @@ def _compare(estimand: str, scenarios: list[str], everyone: Cells) -> dict[str, 
         "scenarios": scenarios,
         "outcome": "undecided" if having("too_few") else "none_adequate",
         "recommended": None,
+        "cheapest": None,
         "best": None,
         "tied": [],
         "replicates_needed": None,
@@ -109,13 +110,15 @@ def _compare(estimand: str, scenarios: list[str], everyone: Cells) -> dict[str, 
         findings[name]["replicates_needed"] = ranking.replicates_to_separate(best, name)
     for name, ran in unscreened.items():
         findings[name]["beats_best"] = Ranking({best: cells[best], name: ran}).beats(name, best)
-    cheapest = min(tied, key=lambda name: findings[name]["seconds"])
+    by_cost = sorted(tied, key=lambda name: findings[name]["seconds"])
+    widest = _WIDEST_SAFE_GAP * ranking.relative_rmse(best)
+    choice = next(name for name in by_cost if ranking.relative_rmse(name) <= widest)
     needed = [size for name in others if (size := findings[name]["replicates_needed"])]
-    close = ranking.relative_rmse(cheapest) <= _WIDEST_SAFE_GAP * ranking.relative_rmse(best)
-    settled = close and findings[cheapest]["status"] == "adequate"
+    settled = choice == by_cost[0] and findings[choice]["status"] == "adequate"
     return comparison | {
         "outcome": "chosen" if settled else "provisional",
-        "recommended": cheapest,
+        "recommended": choice,
+        "cheapest": by_cost[0],
         "best": best,
         "tied": tied,
         "replicates_needed": max(needed, default=None),

@@ -91,7 +91,9 @@ def _choice(comparison: dict[str, Any]) -> list[str]:
     else:
         sentences = ["It is the only one that passes the screen on failures and coverage."]
     if findings[choice]["status"] == "unconfirmed":
-        sentences.append(f"More replicates are needed to confirm it: {reason(findings[choice])}.")
+        sentences.append(
+            f"More replicates are needed to confirm {choice}: {reason(findings[choice])}."
+        )
     elif findings[choice]["status"] == "no_interval":
         sentences.append("None of them gives an interval, so coverage was not checked.")
     if beaten:
@@ -101,7 +103,7 @@ def _choice(comparison: dict[str, Any]) -> list[str]:
 
 
 def _tie(comparison: dict[str, Any]) -> list[str]:
-    findings, best, choice = (comparison[key] for key in ("estimators", "best", "recommended"))
+    findings, best, choice = (comparison[key] for key in ("estimators", "best", "cheapest"))
     others = comparison["tied"][1:]
     excess = findings[choice]["relative_rmse"] / findings[best]["relative_rmse"] - 1
     standing = "has the lowest RMSE" if choice == best else f"is {excess:.1%} behind {best}"
@@ -109,6 +111,10 @@ def _tie(comparison: dict[str, Any]) -> list[str]:
         f"On RMSE, {listed(comparison['tied'])} cannot be told apart; {choice} is the cheapest "
         f"({_seconds(findings[choice]['seconds'])} CPU seconds) and {standing}."
     ]
+    if choice != comparison["recommended"]:
+        sentences.append(
+            f"That is too far to advise; {comparison['recommended']} is the cheapest that is close."
+        )
     if separable := [name for name in others if findings[name]["replicates_needed"]]:
         sentences.append(
             f"If the gaps seen are real, about {comparison['replicates_needed']:,} replicates "
