@@ -127,7 +127,7 @@ def test_results_of_every_released_format_open_whole(stored, tmp_path, capsys):
     folder = shutil.copytree(stored, tmp_path / "results")
     results = plasmode.open_results(folder)
     for name in "estimates", "observed", "diagnostics":
-        expected = pd.read_csv(stored / f"{name}.csv").fillna({"message": ""})
+        expected = pd.read_csv(stored / f"{name}.csv", converters={"message": str})
         found = getattr(results, name)[expected.columns]
         pd.testing.assert_frame_equal(found, expected, check_dtype=False)
     assert command(capsys, "report", str(folder))[0] == 0
