@@ -38,3 +38,12 @@ def test_a_faulty_published_file_is_refused(tmp_path, text, complaint):
 def test_the_bundled_published_figures_cover_ten_tables():
     rows = read_published(Path(__file__).parents[2] / "config" / "refine2_published.csv")
     assert {row["table"] for row in rows} == {str(number) for number in range(1, 11)}
+
+
+def test_a_published_file_from_a_spreadsheet_reads_like_a_clean_one(tmp_path):
+    (tmp_path / "clean.csv").write_text(HEADER + "2,s,a,bias,0.5\n")
+    saved = (
+        "From the paper\n\nTable; Scenario;Estimator;Measure;Published;\n2;s;a;bias;0,5;\n;;;;;\n"
+    )
+    (tmp_path / "saved.csv").write_text(saved)
+    assert read_published(tmp_path / "saved.csv") == read_published(tmp_path / "clean.csv")

@@ -142,3 +142,11 @@ def test_the_commands_give_one_line_and_keep_what_is_there(tmp_path, command):
     assert len(output.splitlines()) <= 2
     assert [path.read_text() for path in project.results.iterdir()] == ["kept"]
     assert "cannot read" in project.plasmode(command, "absent.yaml", succeeds=False)
+
+
+def test_a_published_figure_for_an_unknown_estimator_is_refused(tmp_path):
+    project = Project(tmp_path, report={"published": "paper.csv"})
+    rows = "table,scenario,estimator,measure,published\n1,right,TMLE,bias,0\n"
+    (tmp_path / "paper.csv").write_text(rows)
+    with pytest.raises(InputError, match="Did you mean 'tmle'"):
+        plan(project)

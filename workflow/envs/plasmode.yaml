@@ -2,7 +2,6 @@
 # build of the same version can differ in the last digit.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from plasmode.cohort.delimited import read_delimited
+from plasmode.cohort.grid import clean_text
 from plasmode.errors import InputError, suggestion
 from plasmode.study.layout import MEASURES
 
@@ -20,17 +22,21 @@ def read_published(path: str | Path) -> list[dict[str, Any]]:
     A row with a `term` is a generating coefficient, and its `measure` names the model.
     """
     try:
-        frame = pd.read_csv(path, dtype=str, na_filter=False, encoding="utf-8-sig")
-    except (OSError, ValueError) as error:
-        raise InputError(f"report.published: cannot read {path} as CSV: {error}") from None
+        frame, separator = read_delimited(Path(path), "utf-8-sig", _REQUIRED)
+    except (OSError, InputError) as error:
+        raise InputError(f"report.published: cannot read {path}: {error}") from None
+    frame = frame.rename(columns=lambda name: clean_text(name).lower())
+    frame = frame.drop(columns="", errors="ignore").map(clean_text)
     for name in frame.columns:
         if name not in _COLUMNS:
             raise InputError(f"{path}: unknown column '{name}'. {suggestion(name, _COLUMNS)}")
     if lacking := [name for name in _REQUIRED if name not in frame]:
         raise InputError(f"{path} lacks a column: add {', '.join(lacking)}.")
+    if separator == ";":
+        frame["published"] = [text.replace(",", ".") for text in frame["published"]]
     rows: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for line, given in enumerate(frame.to_dict("records"), start=2):
-        row = _parse({name: given.get(name, "").strip() for name in _COLUMNS}, f"{path}:{line}")
+    for line, given in frame.to_dict("index").items():
+        row = _parse({name: given.get(name, "") for name in _COLUMNS}, f"{path}:{line}")
         cell = (row[name] for name in ("table", "scenario", "estimator", "estimand", "measure"))
         key = (*cell, term_key(row["term"]))
         if key in rows:

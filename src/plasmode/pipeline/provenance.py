@@ -3,6 +3,7 @@
 from typing import Any
 
 from plasmode.cohort.load import credit, source_name
+from plasmode.errors import InputError, suggestion
 from plasmode.estimators.method import Method
 from plasmode.files import FORMAT_VERSION
 from plasmode.performance.fidelity import correlations
@@ -23,7 +24,6 @@ def describe_study(
     study = loaded.study
     data = _data(cohorts, resolved, next(iter(frozen.values())))
     running = {label for row in loaded.replicates.values() for label in row}
-    published = study.report.published
     return Provenance(
         format_version=FORMAT_VERSION,
         name=study.name,
@@ -44,10 +44,21 @@ def describe_study(
             for label, method in methods.items()
             if label in running
         },
-        published=read_published(loaded.folder / published) if published else [],
+        published=_published(loaded),
         partial=loaded.partial,
         versions={},
     )
+
+
+def _published(loaded: LoadedStudy) -> list[dict[str, Any]]:
+    study = loaded.study
+    rows = read_published(loaded.folder / study.report.published) if study.report.published else []
+    for kind, known in ("scenario", study.scenarios), ("estimator", study.estimators):
+        for name in {row[kind] for row in rows} - {"", *known}:
+            raise InputError(
+                f"report.published: unknown {kind} '{name}'. {suggestion(name, known)}"
+            )
+    return rows
 
 
 def _data(
