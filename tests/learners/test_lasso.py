@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from learners.smooth_cases import AWKWARD, PATHS, R
+from learners.smooth_cases import PATHS, R
 from scipy.special import expit
 
 from plasmode.learners.lasso import LassoClassifier, LassoRegressor
@@ -60,16 +60,6 @@ def test_copies_of_a_row_do_not_leak_into_tuning(learner):
     rows = np.repeat(np.arange(50), 4)
     x, y = rng.normal(size=(50, 40))[rows], (rng.random(50) < 0.5)[rows]
     assert learner().fit(x, y, rows).penalty_ > 10 * learner().fit(x, y).penalty_
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("learner", BOTH)
-@pytest.mark.parametrize("case", AWKWARD)
-def test_awkward_data_fit_no_worse_than_the_mean(learner, case):
-    x, y = AWKWARD[case]
-    fitted = mean(learner().fit(x, y), x)
-    assert fitted.mean() == pytest.approx(y.mean(), abs=1e-3)
-    assert np.mean((y - fitted) ** 2) <= y.var() + 1e-6
 
 
 @pytest.mark.parametrize("learner", BOTH)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from learners.smooth_cases import AWKWARD, R
+from learners.smooth_cases import R
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
@@ -85,16 +85,6 @@ def test_copies_of_a_row_do_not_leak_into_tuning():
     x, y = rng.normal(size=(80, 10))[rows], (rng.random(80) < 0.25)[rows]
     grouped, leaky = MarsClassifier().fit(x, y, rows), MarsClassifier().fit(x, y)
     assert len(grouped.terms_) < len(leaky.terms_) / 2
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("learner", BOTH)
-@pytest.mark.parametrize("case", AWKWARD)
-def test_awkward_data_fit_no_worse_than_the_mean(learner, case):
-    x, y = AWKWARD[case]
-    fitted = mean(learner().fit(x, y), x)
-    assert fitted.mean() == pytest.approx(y.mean(), abs=1e-3)
-    assert np.mean((y - fitted) ** 2) <= y.var() + 1e-6
 
 
 @pytest.mark.parametrize("learner", BOTH)

@@ -37,7 +37,7 @@ def test_a_faulty_published_file_is_refused(tmp_path, text, complaint):
 
 def test_the_bundled_published_figures_cover_ten_tables():
     rows = read_published(Path(__file__).parents[2] / "config" / "refine2_published.csv")
-    assert {row["table"] for row in rows} == {str(number) for number in range(1, 11)}
+    assert {row["table"] for row in rows} == {*map(str, range(1, 11)), "sensitivity"}
 
 
 def test_a_published_file_from_a_spreadsheet_reads_like_a_clean_one(tmp_path):

@@ -27,6 +27,11 @@ schedule, frozen = explained(
 )
 # Each cluster job reads the config file again when it starts. Give it one that cannot be edited.
 workflow.config_settings.configfiles = [frozen]
+# Under its default rate limit, Snakemake leaves a once-a-second timer behind for every job that
+# ends, and soon spends a whole core on them. A limit that the user has lowered stays.
+limit = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
+if limit and limit.max_jobs / limit.timespan >= 100:
+    workflow.scheduling_settings.max_jobs_per_timespan = None
 
 RESULTS = schedule.folder
 LOGIN_NODE_CELLS = 200_000

@@ -18,7 +18,9 @@ _OBSERVED = ["scenario", "estimator", "estimand", *NUMBERS, "status", "message"]
 def collect_estimates(
     folder: Path, instructions: dict[str, Any], versions: dict[str, str], whole: bool
 ) -> None:
-    provenance = instructions["provenance"] | {"versions": versions}
+    provenance = instructions["provenance"]
+    # Under conda, jobs have other packages than the planner.
+    provenance["versions"] |= versions
     truths = {name: scenario["truth"] for name, scenario in provenance["scenarios"].items()}
     estimates, diagnostics, missing = _gather(folder, instructions["series"], truths, whole)
     if missing:

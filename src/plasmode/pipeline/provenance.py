@@ -9,6 +9,7 @@ from plasmode.files import FORMAT_VERSION
 from plasmode.performance.fidelity import correlations
 from plasmode.performance.published import read_published
 from plasmode.pipeline.freeze import FrozenScenario
+from plasmode.pipeline.keys import versions
 from plasmode.pipeline.scenario import Cohorts, ResolvedScenario
 from plasmode.results import DataRecord, EstimatorRecord, Provenance, ScenarioRecord
 from plasmode.study.load import LoadedStudy
@@ -46,7 +47,7 @@ def describe_study(
         },
         published=_published(loaded),
         partial=loaded.partial,
-        versions={},
+        versions=versions(),
     )
 
 
