@@ -31,3 +31,7 @@ def _awkward():
 
 
 AWKWARD = _awkward()
+
+
+def mean(fit, x):
+    return fit.predict_proba(x)[:, 1] if hasattr(fit, "predict_proba") else fit.predict(x)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from learners.smooth_cases import AWKWARD
+from learners.smooth_cases import AWKWARD, mean
 
 from plasmode.learners.lasso import LassoClassifier, LassoRegressor
 from plasmode.learners.mars import MarsClassifier, MarsRegressor

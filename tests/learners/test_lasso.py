@@ -1,16 +1,12 @@
 import numpy as np
 import pytest
-from learners.smooth_cases import PATHS, R
+from learners.smooth_cases import PATHS, R, mean
 from scipy.special import expit
 
 from plasmode.learners.lasso import LassoClassifier, LassoRegressor
 from plasmode.learners.lasso_path import lasso_path
 
 BOTH = [LassoRegressor, LassoClassifier]
-
-
-def mean(fit, x):
-    return fit.predict_proba(x)[:, 1] if isinstance(fit, LassoClassifier) else fit.predict(x)
 
 
 @pytest.mark.parametrize("name", PATHS)

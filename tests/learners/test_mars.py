@@ -1,16 +1,12 @@
 import numpy as np
 import pytest
-from learners.smooth_cases import R
+from learners.smooth_cases import R, mean
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from plasmode.learners.mars import MarsClassifier, MarsRegressor
 
 BOTH = [MarsRegressor, MarsClassifier]
-
-
-def mean(fit, x):
-    return fit.predict_proba(x)[:, 1] if isinstance(fit, MarsClassifier) else fit.predict(x)
 
 
 def basis(fit, x):

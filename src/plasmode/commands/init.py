@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import textwrap
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -43,7 +44,7 @@ def init(cohort: str, output: Path, covariates: list[str] | None, **given: str |
             f"It leaves out {len(left_out):,} columns and says why. Only you can tell which of the "
             "rest\nwere measured after treatment: take those out of the formulas."
         )
-    print(f"Next: plasmode check {output}")
+    print(f"Next: plasmode check {shlex.quote(str(output))}")
 
 
 def _draft(

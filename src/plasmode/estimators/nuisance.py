@@ -12,9 +12,9 @@ from plasmode.errors import EstimationError
 from plasmode.estimators.arms import Arms, contrast
 from plasmode.estimators.method import Estimate, Method
 from plasmode.estimators.sample import Features, Sample
+from plasmode.estimators.splitting import Crossfit, split
 from plasmode.estimators.workspace import Workspace
 from plasmode.learners import library as libraries
-from plasmode.learners.folds import assign_folds
 from plasmode.learners.regression import Regression, undetermined
 from plasmode.learners.super_learner import Ensemble, Task, super_learn
 from plasmode.learners.warm_up import warm_up
@@ -23,14 +23,6 @@ from plasmode.streams import seed_for, stream
 Role = Literal["treatment", "outcome"]
 Library = Annotated[libraries.Library, BeforeValidator(libraries.canonical)]
 _GLM = libraries.canonical("glm")
-
-
-class Part(NamedTuple):
-    """The rows to predict, and the rows that train each model for them."""
-
-    rows: np.ndarray
-    treatment: np.ndarray
-    outcome: np.ndarray
 
 
 class Nuisance(NamedTuple):
@@ -48,7 +40,7 @@ class NuisanceMethod(Method):
     library: Library = _GLM
     treatment_library: Library | None = None
     outcome_library: Library | None = None
-    crossfit: Literal["none", "kfold", "double"] = "none"
+    crossfit: Crossfit = "none"
     folds: int = Field(5, ge=2, le=100)
     splits: int = Field(5, ge=2, le=100)
     repeats: int = Field(
@@ -129,7 +121,9 @@ class Fits:
         self.diagnostics: dict[str, list[float]] = defaultdict(list)
         self._names = (sample.seed, sample.replicate, method.crossfit, repeat)
         self._groups = sample.copies if method.fold_by == "source" else np.arange(len(sample.rows))
-        self._parts = self._split()
+        strata = [sample.treatment, sample.outcome] if sample.binary else [sample.treatment]
+        rng = stream(*self._names, "split")
+        self._parts = split(method.crossfit, method.splits, self._groups, strata, rng)
 
     @property
     def blocks(self) -> list[np.ndarray]:
@@ -150,21 +144,6 @@ class Fits:
                 self.diagnostics[f"dropped/{role}/{label}"].append(label in ensemble.dropped)
         parametric = library == _GLM and method.crossfit == "none"
         return Nuisance(predictions, ensembles[0].fitted["glm"].regression_ if parametric else None)
-
-    def _split(self) -> list[Part]:
-        sample, crossfit = self.sample, self.method.crossfit
-        everyone = np.arange(len(self._groups))
-        if crossfit == "none":
-            return [Part(everyone, everyone, everyone)]
-        count = 3 if crossfit == "double" else self.method.splits
-        strata = [sample.treatment, sample.outcome] if sample.binary else [sample.treatment]
-        fold = assign_folds(self._groups, count, stream(*self._names, "split"), strata)
-        if fold.max() + 1 < count:
-            raise EstimationError(f"too few distinct rows to split into {count} parts")
-        rows = [everyone[fold == k] for k in range(count)]
-        if crossfit == "double":
-            return [Part(rows[k], rows[(k + 1) % 3], rows[(k + 2) % 3]) for k in range(3)]
-        return [Part(rows[k], everyone[fold != k], everyone[fold != k]) for k in range(count)]
 
     def _fit(self, role: Role) -> tuple[np.ndarray, list[Ensemble]]:
         method, sample = self.method, self.sample

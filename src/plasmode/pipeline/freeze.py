@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from plasmode.cohort.load import Cohort
 from plasmode.errors import InputError, describe, located
 from plasmode.files import ensure_json, read_json, write_json, write_parquet
 from plasmode.generators.generator import Population
@@ -44,7 +43,7 @@ def freeze(
     simulate = generator.model_dump(mode="json", exclude_none=True)
     simulate["generator"] = f"{kind.__module__}:{kind.__name__}"
     versions = [keys.version(name) for name in ("numpy", *generator.packages)]
-    data = cohort and cohort.checksum(_with_roles(cohort, scenario.generator_covariates))
+    data = cohort and cohort.checksum(scenario.generator_columns)
     key = keys.digest(simulate, seed, data, keys.code_key([kind.__module__]), versions)
     place = f"work/draws/{key}"
 
@@ -56,34 +55,25 @@ def freeze(
     ensure_json(folder / place / draws.RECIPE, recipe | code)
 
     table = draws.read_frame(folder / place / draws.POPULATION)
-    frame = cohort.frame[_with_roles(cohort, models.covariates)] if cohort else None
+    columns = [*(model.response for model in models), *models.covariates]
+    frame, copy = None, None
+    if cohort:
+        frame, copy = cohort.frame[columns], f"work/cohorts/{cohort.checksum(columns)[:16]}.parquet"
+        if not draws.is_whole(folder / copy):
+            write_parquet(folder / copy, frame)
     sampler = Sampler(models, population["binary"], seed, frame, table)
     with located("estimate"):
-        sample = sampler.simulated(generator.draw(table, seed, 1), 1)
-        designs = (
-            sample.source.treatment_features("design"),
-            *sample.source.outcome_features("design"),
-        )
-
-    copy = (
-        cohort
-        and f"work/cohorts/{cohort.checksum(_with_roles(cohort, models.covariates))[:16]}.parquet"
-    )
-    if copy and not draws.is_whole(folder / copy):
-        write_parquet(folder / copy, frame)
+        source = sampler.simulated(generator.draw(table, seed, 1), 1).source
+        designs = source.treatment_features("design"), *source.outcome_features("design")
     inputs = {
         "models": models.texts(),
-        "columns": [*(model.response for model in models), *models.covariates],
+        "columns": columns,
         "cohort": copy,
         "binary": population["binary"],
         "seed": seed,
     }
     width = max(x.shape[1] for x in designs)
     return FrozenScenario(place, block, population, inputs, width, len(table))
-
-
-def _with_roles(cohort: Cohort, covariates: list[str]) -> list[str]:
-    return [cohort.treatment, cohort.outcome, *covariates]
 
 
 def _population(scenario: ResolvedScenario, seed: int, place: Path) -> dict[str, Any]:

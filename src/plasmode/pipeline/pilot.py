@@ -8,7 +8,8 @@ import pandas as pd
 
 from plasmode.pipeline import draws
 from plasmode.pipeline.estimate import compute_cells
-from plasmode.pipeline.plan import Member, Plan
+from plasmode.pipeline.packing import Member
+from plasmode.pipeline.plan import Plan
 from plasmode.pipeline.schedule import TASK, Pack
 from plasmode.pipeline.store import Series
 from plasmode.pipeline.table import series_frame

@@ -43,13 +43,13 @@ class ResolvedScenario:
     models: ModelPair
     """What estimators use."""
     cohort: Cohort | None
-    generator_covariates: list[str]
+    generator_columns: list[str]
 
 
 def resolve_scenario(scenario: Scenario, cohorts: Cohorts | None) -> ResolvedScenario:
     with located("simulate"):
         generator = build_generator(scenario.simulate)
-        columns, roles, covariates = generator.columns(), None, []
+        columns, covariates = generator.columns(), []
         if generator.resamples_cohort:
             if cohorts is None:
                 raise InputError("this generator resamples a cohort, so the study needs 'data'")
@@ -66,4 +66,4 @@ def resolve_scenario(scenario: Scenario, cohorts: Cohorts | None) -> ResolvedSce
             raise InputError("with this generator, give both treatment_model and outcome_model")
         models = parse_models(**texts, columns=columns, roles=roles)
     cohort = cohorts.using([*covariates, *models.covariates]) if cohorts else None
-    return ResolvedScenario(generator, models, cohort, covariates)
+    return ResolvedScenario(generator, models, cohort, [*roles, *covariates])

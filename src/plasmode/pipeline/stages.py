@@ -1,11 +1,12 @@
 """The steps that turn stored cells into output. Each leaves a receipt with its files' checksums."""
 
 from pathlib import Path
+from typing import Any
 
-from plasmode.files import read_json, write_json, write_text
+from plasmode.files import ensure_json, read_json, write_json, write_text
 from plasmode.pipeline.collect import collect_estimates, collect_observed
-from plasmode.pipeline.keys import digest_bytes, versions
-from plasmode.results import open_results
+from plasmode.pipeline.keys import code_key, digest, digest_bytes, folder_key, versions
+from plasmode.results import Provenance, open_results
 
 _OUTPUTS = {
     "collect": ["estimates.*", "diagnostics.*", "provenance.json"],
@@ -13,6 +14,26 @@ _OUTPUTS = {
     "summary": ["summary.*", "verdict.json", "published.csv", "tables/*"],
     "report": ["report.html", "figures/*"],
 }
+
+
+def write_instructions(
+    folder: Path, provenance: Provenance, series: list[tuple[str, str, str, int]]
+) -> dict[str, str]:
+    """Each stage's instructions, at a path that changes when they or its code do.
+
+    A series is its scenario, estimator, key and count of replicates.
+    """
+    gathering = code_key(["plasmode.pipeline.collect"])
+    collect = {"series": [s for s in series if s[-1]], "provenance": provenance, "code": gathering}
+    observed = {"series": [s for s in series if not s[-1]], "code": gathering}
+    shown = {"after": digest(collect, observed), "code": folder_key("performance", "report")}
+    contents: list[Any] = [collect, observed, shown, shown]
+    paths = {}
+    for stage, instructions in zip(_OUTPUTS, contents, strict=True):
+        path = folder / "work" / "stages" / f"{stage}-{digest(instructions)}.json"
+        ensure_json(path, instructions)
+        paths[stage] = str(path)
+    return paths
 
 
 def run_stage(folder: Path, stage: str, instructions: Path, whole: bool = True) -> None:

@@ -26,6 +26,10 @@ class LoadedStudy:
     """By scenario and estimator, for the cells to be run."""
     partial: list[str]
 
+    @property
+    def cells(self) -> int:
+        return sum(count for row in self.replicates.values() for count in row.values())
+
 
 def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> LoadedStudy:
     overrides = dict(overrides or {})
