@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 import time
 from pathlib import Path
 
@@ -88,3 +89,7 @@ def dawdles(sample):
 
 def gambles(sample):
     return np.random.normal() + random.random()
+
+
+def misbehaves(sample, answer):
+    return sys.exit("gave up") if answer == "exit" else answer

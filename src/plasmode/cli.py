@@ -58,6 +58,11 @@ def _parser() -> argparse.ArgumentParser:
 
     for command in check, report:
         command.add_argument(
-            "--config", nargs="+", default=[], metavar="KEY=VALUE", help="override a study's key"
+            "--config",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="KEY=VALUE",
+            help="override a study's key",
         )
     return parser

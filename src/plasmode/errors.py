@@ -10,6 +10,14 @@ class InputError(ValueError):
     """The study, the cohort or an argument is wrong. The message names the cause and the remedy."""
 
 
+class NoOverlap(InputError):
+    """A treatment model separates the arms. `culprit` is the column that does most to."""
+
+    def __init__(self, message: str, culprit: str | None = None) -> None:
+        super().__init__(message)
+        self.culprit = culprit
+
+
 class EstimationError(RuntimeError):
     """An estimator has no answer for this sample. A study records it as a failed row."""
 
@@ -43,4 +51,5 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        error.args = (f"{place}: {error}",)
+        raise

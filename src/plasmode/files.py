@@ -55,7 +55,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_parquet(path: Path, frame: "pd.DataFrame", **options: Any) -> None:
     versioned = frame.copy(deep=False)
-    versioned.attrs = {"format_version": FORMAT_VERSION}
+    versioned.attrs = {"format_version": FORMAT_VERSION} | frame.attrs
     with atomic(path) as scratch:
         versioned.to_parquet(scratch, index=False, compression="zstd", **options)
 

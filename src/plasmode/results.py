@@ -76,6 +76,8 @@ class Provenance(TypedDict):
     partial: list[str]
     """Why these results are less than the study file asks for; empty if they are whole."""
     versions: dict[str, str]
+    stamps: dict[str, str]
+    """For `estimates`, `diagnostics` and `observed`, the stamp of the file that belongs here."""
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,15 @@ def open_results(folder: str | Path) -> Results:
         provenance = json.loads((folder / "provenance.json").read_text(encoding="utf-8"))
         check_version(provenance.get("format_version", FORMAT_VERSION), folder)
         names = ("estimates", "diagnostics", "observed")
-        return Results(provenance, *(pd.read_parquet(folder / f"{n}.parquet") for n in names))
+        tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in names}
     except InputError:
         raise
     except (OSError, ValueError) as error:
         raise InputError(f"{folder} holds no readable results: {error}") from None
+    for name, table in tables.items():
+        if table.attrs.get("stamp") != provenance["stamps"][name]:
+            raise InputError(
+                f"In {folder}, {name}.parquet and provenance.json come from different versions of "
+                "the study. Run the study, or `plasmode report` on its file, to bring them in line."
+            )
+    return Results(provenance, **tables)

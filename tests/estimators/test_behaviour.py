@@ -234,3 +234,9 @@ def test_global_random_numbers_are_named_too():
     assert estimate(method="plugins:gambles") == estimate(method="plugins:gambles")
     assert estimate(method="plugins:gambles") != estimate(method="plugins:gambles", seed=2)
     assert np.random.get_state()[1].tolist() == before
+
+
+@pytest.mark.parametrize("answer", [(1, 0.2, 1.8), {"estimate": 1, "se": 1}, None, "1", "exit"])
+def test_a_function_that_answers_wrongly_or_exits_fails_by_name(answer):
+    with pytest.raises(EstimationError, match="gave up" if answer == "exit" else "must return"):
+        estimate(method="plugins:misbehaves", answer=answer)

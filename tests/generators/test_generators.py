@@ -191,6 +191,8 @@ def test_bad_parametric_settings_are_named(change, message):
     ("settings", "message"),
     [
         ({"effect": None}, "null_effect"),
+        ({"effect": True}, "cannot be true"),
+        ({"effect": 1, "coefficients": {"outcome_model": {"A": 5}}}, "both set 'A'"),
         ({"event_rate": 0.1}, "binary outcome"),
         ({"sampling": "subsample", "n": 501}, "lower n"),
         ({"treatment": "observed", "prevalence": 0.1}, "observed treatment"),

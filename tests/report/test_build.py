@@ -110,7 +110,7 @@ def test_a_blind_report_hides_all_that_gives_the_effect_away(tmp_path, blind):
         "figures": {"1": {"kind": "coefficients"}},
     }
     page = build(results(cell("a", ERRORS), report=report, blind=blind), tmp_path)
-    telling = [f"{OBSERVED:.3f}", f"{TRUTH:.2f}", "Outcome, treated", "Mean estimate", "Figure 1"]
+    telling = [f"{OBSERVED:.3f}", f"{TRUTH:.2f}", ">Outcome<", "Mean estimate", "Figure 1"]
     assert [text in page for text in telling] == [not blind] * len(telling)
 
 

@@ -127,7 +127,8 @@ def test_results_of_every_released_format_open_whole(stored, tmp_path, capsys):
     folder = shutil.copytree(stored, tmp_path / "results")
     results = plasmode.open_results(folder)
     for name in "estimates", "observed", "diagnostics":
-        expected = pd.read_csv(stored / f"{name}.csv", converters={"message": str})
+        expected = pd.read_csv(stored / f"{name}.csv", dtype={"message": str})
+        expected = expected.fillna({"message": ""}) if "message" in expected else expected
         found = getattr(results, name)[expected.columns]
         pd.testing.assert_frame_equal(found, expected, check_dtype=False)
     assert command(capsys, "report", str(folder))[0] == 0
@@ -140,3 +141,17 @@ def test_results_of_a_later_format_ask_for_an_upgrade(tmp_path):
     (tmp_path / "provenance.json").write_text('{"format_version": 99}')
     with pytest.raises(plasmode.InputError, match="upgrade plasmode"):
         plasmode.open_results(tmp_path)
+
+
+def test_init_on_nhefs_leaves_out_what_determines_treatment_or_outcome(tmp_path, capsys):
+    file = tmp_path / "weight.yaml"
+    roles = "--treatment", "qsmk", "--outcome", "wt82_71"
+    assert command(capsys, "init", "nhefs", *roles, "-o", str(file))[0] == 0
+    assert "name: weight" in file.read_text()
+    assert "- smkintensity82_71: with other columns, determines the treatment" in file.read_text()
+    assert "- wt82: with other columns, determines the outcome" in file.read_text()
+
+
+def test_check_keeps_a_blind_study_blind(tmp_path, capsys):
+    file = Project(tmp_path, blind=True).folder / "study.yaml"
+    assert "true effects: withheld" in command(capsys, "check", str(file), "--no-pilot")[1]

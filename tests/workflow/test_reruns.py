@@ -147,3 +147,12 @@ def test_two_studies_in_one_folder_run_at_once(project, original):
     assert_same(
         project.estimates().query("replicate < 5").reset_index(drop=True), original.estimates()
     )
+
+
+def test_outputs_of_two_versions_of_a_study_are_never_read_together(project):
+    project.study["scenarios"]["right"]["estimate"] = {"outcome_model": "Y ~ A"}
+    project.save()
+    assert "nothing to report" in project.plasmode("report", "study.yaml", succeeds=False)
+    assert len(project.estimates()) == 12
+    project.plasmode("run", "study.yaml", "--config", "seed=1", "observed")
+    assert "different versions" in project.plasmode("report", "results/demo", succeeds=False)

@@ -22,7 +22,7 @@ def check(study: Path, config: list[str], pilot: bool) -> None:
         if provenance["data"]["source"]:
             _print_data(provenance["data"])
         for name, scenario in provenance["scenarios"].items():
-            _print_scenario(name, scenario)
+            _print_scenario(name, scenario, provenance["study"]["blind"])
         print("\nEstimators")
         for label, estimator in provenance["estimators"].items():
             _line(label, estimator["description"])
@@ -50,7 +50,7 @@ def _print_data(data: DataRecord) -> None:
         _line(f"missing values ({data['missing_policy']})", counts)
 
 
-def _print_scenario(name: str, scenario: ScenarioRecord) -> None:
+def _print_scenario(name: str, scenario: ScenarioRecord, blind: bool) -> None:
     print(f"\nScenario {name}")
     _line("draws", scenario["method"])
     for model, formula in scenario["simulate"].items():
@@ -70,7 +70,7 @@ def _print_scenario(name: str, scenario: ScenarioRecord) -> None:
         + (f" (ratio {exp(value):.4g})" if ESTIMANDS[estimand].risks else "")
         for estimand, value in scenario["truth"].items()
     )
-    _line("true effects", ", ".join(effects))
+    _line("true effects", "withheld, since the study is blind" if blind else ", ".join(effects))
     for note in scenario["notes"]:
         _line("note", note)
 
@@ -83,7 +83,7 @@ def _print_forecast(forecast: piloting.Forecast) -> None:
     for row in table[table["failed"] > 0].itertuples():
         _line(f"{row.scenario}/{row.estimator} failed in the pilot", row.message)
     print(
-        f"Forecast: {forecast.cpu_seconds / 3600:.2g} CPU hours in {forecast.jobs:,} jobs, "
+        f"Forecast: {forecast.cpu_seconds / 3600:.2g} CPU hours (jobs: {forecast.jobs:,}), "
         f"or about {max(1, round(forecast.cpu_seconds / 8 / 60)):,} min on 8 cores like this one.\n"
         "MCSE is the Monte Carlo error to expect; four times the replicates would halve it."
     )

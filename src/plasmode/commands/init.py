@@ -15,7 +15,7 @@ from plasmode.cohort.datasets import DATASETS
 from plasmode.cohort.load import Cohort, read_source
 from plasmode.cohort.screen import screen
 from plasmode.cohort.syntax import quote_name
-from plasmode.errors import InputError
+from plasmode.errors import InputError, NoOverlap
 from plasmode.files import write_text
 from plasmode.pipeline.plan import plan_study
 from plasmode.pipeline.scenario import Cohorts
@@ -39,11 +39,10 @@ def init(cohort: str, output: Path, covariates: list[str] | None, **given: str |
     if prepared.missing:
         counts = ", ".join(f"{name} {count:,}" for name, count in prepared.missing.items())
         print(textwrap.fill(f"Missing values: {counts}. Check the policy in data.missing.", 96))
+    if left_out:
+        print(textwrap.fill(f"Left out, as the file explains: {', '.join(left_out)}.", 96))
     if covariates is None:
-        print(
-            f"It leaves out {len(left_out):,} columns and says why. Only you can tell which of the "
-            "rest\nwere measured after treatment: take those out of the formulas."
-        )
+        print("Only you can tell which columns were measured after treatment: take those out too.")
     print(f"Next: plasmode check {shlex.quote(str(output))}")
 
 
@@ -58,36 +57,48 @@ def _draft(
     cohorts = Cohorts(table, data, seed=1)
     cohorts.using([])
     chosen, left_out = (covariates, {}) if covariates else screen(table, data)
-    prepared = cohorts.using(chosen)
-    if not chosen or len(chosen) * _ROWS_PER_COVARIATE > len(prepared.frame):
-        raise InputError(
-            f"{len(chosen):,} columns could be covariates, for {len(prepared.frame):,} rows. "
-            "Name the confounders with --covariates."
-        )
-    terms = [quote_name(name) for name in chosen]
-    treatment, outcome = quote_name(data.treatment), quote_name(data.outcome)
     keys.pop("missing", None)
+    stem = Path(cohort).stem if output.name == "study.yaml" else output.stem
     context: dict[str, Any] = {
-        "name": re.sub(r"[^\w.+-]+", "-", Path(cohort).stem).strip(".+-")[:80] or "study",
+        "name": re.sub(r"[^\w.+-]+", "-", stem).strip(".+-")[:80] or "study",
         "keys": keys,
         "policy": data.missing,
-        "missing": prepared.missing,
-        "binary": prepared.binary,
         "left_out": left_out,
-        "treatment_model": f"{treatment} ~ {' + '.join(terms)}",
-        "outcome_model": f"{outcome} ~ {' + '.join([treatment, *terms])}",
         "penalised": False,
     }
-    try:
-        _try_out(_render(context, source))
-    except InputError as error:
-        if "penalised: true" not in str(error):
-            raise
-        context["penalised"] = True
-        _try_out(_render(context, source))
+    while True:
+        prepared = cohorts.using(chosen)
+        context |= _models(prepared, chosen)
+        try:
+            _try_out(_render(context, source))
+            break
+        except NoOverlap as error:
+            if error.culprit is None:
+                context["penalised"] = True
+            elif covariates:
+                raise
+            else:
+                left_out[error.culprit] = "with other columns, determines the treatment"
+                chosen, context["penalised"] = [n for n in chosen if n != error.culprit], False
     if not named:
         source = {"path": os.path.relpath(Path(cohort).resolve(), output.resolve().parent)}
     return _render(context, source), prepared, left_out
+
+
+def _models(cohort: Cohort, covariates: list[str]) -> dict[str, Any]:
+    if not covariates or len(covariates) * _ROWS_PER_COVARIATE > len(cohort.frame):
+        raise InputError(
+            f"{len(covariates):,} columns could be covariates, for {len(cohort.frame):,} rows. "
+            "Name the confounders with --covariates."
+        )
+    terms = " + ".join(map(quote_name, covariates))
+    treatment, outcome = quote_name(cohort.treatment), quote_name(cohort.outcome)
+    return {
+        "missing": cohort.missing,
+        "binary": cohort.binary,
+        "treatment_model": f"{treatment} ~ {terms}",
+        "outcome_model": f"{outcome} ~ {treatment} + {terms}",
+    }
 
 
 def _try_out(text: str) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from inspect import signature
+from numbers import Real
 from typing import Any
 
 from pydantic import Field
 
 from plasmode import plugins
-from plasmode.errors import InputError
+from plasmode.errors import EstimationError, InputError
 from plasmode.estimators.method import Estimate, Method
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace
@@ -22,13 +23,19 @@ class Function(Method):
     def estimate(self, sample: Sample, estimand: str, workspace: Workspace) -> Estimate:
         function = plugins.load(self.function)
         answer = workspace.share(repr(self), lambda: function(sample, **self.options))
-        if isinstance(answer, Mapping):
-            answer = answer[estimand]
-        elif len(self.estimand) > 1:
-            raise TypeError("with several estimands, the function must return a dict of them")
-        if isinstance(answer, Estimate):
-            return answer
-        return Estimate(*answer) if isinstance(answer, tuple | list) else Estimate(answer)
+        if isinstance(answer, Mapping) or len(self.estimand) > 1:
+            answer = answer.get(estimand) if isinstance(answer, Mapping) else None
+        match answer:
+            case Estimate():
+                return answer
+            case Real() as estimate:
+                return Estimate(float(estimate))
+            case [Real() as estimate, Real() | None as se]:
+                return Estimate(float(estimate), None if se is None else float(se))
+        raise EstimationError(
+            "the function must return an estimate or (estimate, se); "
+            "with several estimands, a dict of those by estimand"
+        )
 
     def check(self, binary: bool) -> None:
         super().check(binary)

@@ -41,6 +41,7 @@ def _names(given: Any) -> Any:
 class Method(Section):
     """A subclass's fields are its keys in the study file. Only `estimate` must be written."""
 
+    sibling_keys = ("method", "replicates", "scenarios", "time_limit")
     title: ClassVar[str] = ""
     control: ClassVar[bool] = False
     """A control checks the simulation itself, and never competes."""

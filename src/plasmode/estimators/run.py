@@ -70,7 +70,7 @@ def _answer(method: Method, sample: Sample, estimand: str, workspace: Workspace)
         if answer.se is None or not 0 <= answer.se < math.inf:
             return Estimate(estimate)
         return Estimate(estimate, float(answer.se))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if is_machine_fault(error):
             raise
         return describe(error)

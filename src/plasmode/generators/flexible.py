@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from plasmode.cohort.design import Design
 from plasmode.cohort.models import ModelPair, counterfactuals
-from plasmode.errors import InputError
+from plasmode.errors import InputError, NoOverlap
 from plasmode.generators.resampling import FittedModels, Predictor, Resampler
 from plasmode.learners.folds import assign_folds
 from plasmode.streams import seed_for, stream
@@ -30,18 +30,21 @@ class Flexible(Resampler):
         a, y = frame[cohort.treatment].to_numpy(), frame[cohort.outcome].to_numpy()
         if not models.treatment_model.variables:
             raise InputError("the flexible generator needs a covariate in treatment_model")
-        w = Design(models.treatment_model.main_effects(), frame).matrix(frame)
-        [logits], held_out = _boost(w, a, True, [w], seed_for(seed, "treatment model"))
+        design = Design(models.treatment_model.main_effects(), frame)
+        w = design.matrix(frame)
+        [logits], held_out, leading = _boost(w, a, True, [w], seed_for(seed, "treatment model"))
         concordance = np.searchsorted(np.sort(held_out[a == 0]), held_out[a == 1]).mean()
         if concordance / np.sum(a == 0) > _SEPARATING_AUC:
-            raise InputError(
-                "treatment_model separates the arms, so there is no overlap to simulate: "
-                "remove the variables that determine the treatment"
+            [culprit] = design.column_terms[leading]
+            raise NoOverlap(
+                f"treatment_model separates the arms (look at {culprit}), so there is no overlap "
+                "to simulate: remove the variables that determine the treatment",
+                culprit,
             )
 
         design = Design(models.outcome_model.main_effects(), frame)
         worlds = counterfactuals(design, frame, cohort.treatment)
-        (untreated, treated), held_out = _boost(
+        (untreated, treated), held_out, _ = _boost(
             design.matrix(frame), y, cohort.binary, list(worlds), seed_for(seed, "outcome model")
         )
         effect = treated - untreated
@@ -62,8 +65,8 @@ class Flexible(Resampler):
 
 def _boost(
     x: np.ndarray, y: np.ndarray, binary: bool, worlds: list[np.ndarray], seed: int
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Link-scale predictions for each world, and each row's from trees that never saw it.
+) -> tuple[list[np.ndarray], np.ndarray, int]:
+    """Link-scale predictions for each world, held-out ones, and the column that gains most.
 
     The first are averaged over folds, so that the truth is a function of the covariates alone.
     """
@@ -98,4 +101,6 @@ def _boost(
     held_out = np.empty(len(y))
     for k, booster in enumerate(boosters):
         held_out[fold == k] = margin(booster, x[fold == k])
-    return [np.mean([margin(b, world) for b in boosters], axis=0) for world in worlds], held_out
+    averaged = [np.mean([margin(b, world) for b in boosters], axis=0) for world in worlds]
+    gains: dict[str, Any] = boosters[0].get_score(importance_type="total_gain")
+    return averaged, held_out, int(max(gains, key=gains.__getitem__, default="f0")[1:])

@@ -40,6 +40,7 @@ class Population:
 class Generator(Section):
     """A subclass's fields are the keys of a scenario's `simulate` section."""
 
+    sibling_keys = ("generator",)
     resamples_cohort: ClassVar[bool]
     packages: ClassVar[tuple[str, ...]] = ()
     """Other projects' packages whose version can change its draws."""

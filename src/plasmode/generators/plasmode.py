@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from plasmode.cohort.design import Design
 from plasmode.cohort.models import ModelPair, counterfactuals
-from plasmode.errors import InputError, suggestion
+from plasmode.errors import InputError, NoOverlap, suggestion
 from plasmode.generators.resampling import FittedModels, Predictor, Resampler
 from plasmode.learners.folds import assign_folds
 from plasmode.learners.regression import Regression, coefficient_influence, regress, undetermined
@@ -60,6 +60,9 @@ class Plasmode(Resampler):
                     f"effect sets the coefficient of '{cohort.treatment}', so outcome_model "
                     "needs it once as a term of its own"
                 )
+            place = "coefficients.outcome_model"
+            if any(own == _matching(n, design, place) for n in self.coefficients.outcome_model):
+                raise InputError(f"effect and {place} both set '{cohort.treatment}': keep one")
             # relevel() or I(1 - A) can reverse the column, and the effect is of being treated.
             slopes[own[0]] = self.effect / (treated_x - untreated_x)[0, own[0]]
 
@@ -135,7 +138,7 @@ def _refuse_separation(fit: Regression, x: np.ndarray, a: np.ndarray, design: De
         culprits = [
             design.columns[k] for k in np.argsort(-sizes)[:3] if sizes[k] > sizes.max() / 10
         ]
-        raise InputError(
+        raise NoOverlap(
             f"treatment_model separates the arms (look at {', '.join(culprits)}): some rows could "
             "only ever be in one arm, so there is no overlap to simulate. Use fewer terms, "
             "or a penalised fit with `penalised: true` under `simulate`. A wild value, such as "

@@ -186,6 +186,8 @@ class Resampler(Generator):
         noise = "draws the outcome from its risk" if binary else "adds a resampled residual"
         names = ("effect", "null_effect", "prevalence", "event_rate", "confounding", "overlap")
         dials = self.model_dump(include=set(names), exclude_defaults=True)
+        if self.null_effect:
+            dials.pop("effect", None)
         turned = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in dials.items())
         return (
             f"Each replicate samples {rows:,} rows {replacement} replacement, "

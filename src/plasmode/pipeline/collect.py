@@ -23,21 +23,26 @@ def collect_estimates(
     provenance["versions"] |= versions
     truths = {name: scenario["truth"] for name, scenario in provenance["scenarios"].items()}
     estimates, diagnostics, missing = _gather(folder, instructions["series"], truths, whole)
+    if estimates.empty:
+        raise InputError(
+            "No estimate of this study has finished yet, so there is nothing to report."
+        )
     if missing:
         asked = sum(count for *_, count in instructions["series"])
         reason = f"Only {asked - missing:,} of {asked:,} estimator runs have finished."
         provenance["partial"] = [*provenance["partial"], reason]
-    _write(folder, "estimates", estimates)
-    _write(folder, "diagnostics", diagnostics)
+    for name, table in ("estimates", estimates), ("diagnostics", diagnostics):
+        _write(folder, name, table, provenance["stamps"][name])
     write_json(folder / "provenance.json", provenance, indent=1)
 
 
 def collect_observed(folder: Path, instructions: dict[str, Any], whole: bool) -> None:
     estimates, _, _ = _gather(folder, instructions["series"], {}, whole)
-    _write(folder, "observed", estimates[_OBSERVED])
+    _write(folder, "observed", estimates[_OBSERVED], instructions["stamp"])
 
 
-def _write(folder: Path, name: str, frame: pd.DataFrame) -> None:
+def _write(folder: Path, name: str, frame: pd.DataFrame, stamp: str) -> None:
+    frame.attrs["stamp"] = stamp
     write_parquet(folder / f"{name}.parquet", frame)
     write_csv(folder / f"{name}.csv", frame)
 

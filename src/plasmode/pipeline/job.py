@@ -20,7 +20,7 @@ def main(arguments: Sequence[str]) -> None:
             from plasmode.pipeline.schedule import span_named
 
             # SLURM's warning before a kill: leave by the path that saves.
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             compute_cells(folder, instructions, span_named(output.stem))
             output.touch()
         else:
@@ -29,5 +29,7 @@ def main(arguments: Sequence[str]) -> None:
             run_stage(folder, kind, instructions)
     except InputError as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Stopped. Finished work is kept.")
     except OSError as error:
         sys.exit(f"{error}. Finished work is kept: mend this, then start the run again.")

@@ -48,6 +48,7 @@ def describe_study(
         published=_published(loaded),
         partial=loaded.partial,
         versions=versions(),
+        stamps={},
     )
 
 
@@ -114,8 +115,13 @@ def _scenario(
     simulate, notes = loaded.study.scenarios[name].simulate, list(population["notes"])
     if resolved.cohort and frozen.cohort_rows != data["rows_used"]:
         notes.append(f"Its own columns are complete in {frozen.cohort_rows:,} rows, which it uses.")
+    if resolved.cohort and resolved.cohort.frame[data["outcome"]].nunique() in (3, 4):
+        notes.append(
+            "The outcome has under five values and is treated as continuous. "
+            "If it is binary, list its codes for missing under data.na."
+        )
     if loaded.study.blind and resolved.cohort and not {"effect", "null_effect"} & set(simulate):
-        notes.append("Its truth is the effect fitted to the real data. Set `effect` to stay blind.")
+        notes.append("Its truth, in the data files, is the effect fitted to the real data.")
     return ScenarioRecord(
         generator=simulate.get("generator", "plasmode"),
         method=population["method"],

@@ -23,9 +23,12 @@ def write_instructions(
 
     A series is its scenario, estimator, key and count of replicates.
     """
-    gathering = code_key(["plasmode.pipeline.collect"])
-    collect = {"series": [s for s in series if s[-1]], "provenance": provenance, "code": gathering}
-    observed = {"series": [s for s in series if not s[-1]], "code": gathering}
+    code = code_key(["plasmode.pipeline.collect"])
+    drawn, real = [s for s in series if s[-1]], [s for s in series if not s[-1]]
+    # Either table can be made alone, so each says which version of the study it belongs to.
+    stamps = {"estimates": digest(drawn), "diagnostics": digest(drawn), "observed": digest(real)}
+    collect = {"series": drawn, "provenance": provenance | {"stamps": stamps}, "code": code}
+    observed = {"series": real, "stamp": stamps["observed"], "code": code}
     shown = {"after": digest(collect, observed), "code": folder_key("performance", "report")}
     contents: list[Any] = [collect, observed, shown, shown]
     paths = {}

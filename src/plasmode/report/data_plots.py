@@ -65,11 +65,11 @@ def _largest_terms(models: dict[str, dict[str, float]]) -> list[str]:
 
 def fidelity(found: dict[str, Any], blind: bool) -> tuple[Figure, str]:
     figure = Figure(figsize=(9, 3.5))
-    outcome, overlap = figure.subplots(
-        1, 2, gridspec_kw={"left": 0.16, "right": 0.98, "bottom": 0.16, "top": 0.8, "wspace": 0.25}
-    )
+    margins = {"left": 0.16, "right": 0.98, "bottom": 0.16, "top": 0.8, "wspace": 0.25}
+    *outcome, overlap = figure.subplots(1, 1 if blind else 2, squeeze=False, gridspec_kw=margins)[0]
     sources = {name: found[name] for name in _SOURCES if found[name]}
-    _outcomes(outcome, sources, ["all"] if blind else ["treated", "untreated"], found["binary"])
+    if not blind:
+        _outcomes(outcome[0], sources, found["binary"])
     for name, data in sources.items():
         for arm, sign in (("treated", 1), ("untreated", -1)):
             shares = sign * np.nan_to_num(np.array(data["propensity"][arm], float))
@@ -86,12 +86,14 @@ def fidelity(found: dict[str, Any], blind: bool) -> tuple[Figure, str]:
     overlap.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
     overlap.set(xlim=(0, 1), xlabel="Propensity score", ylabel="Untreated (below), treated (above)")
     overlap.legend(loc="lower right")
-    boxes = "" if found["binary"] else "Boxes show quartiles, and whiskers the middle 90%. "
+    boxes = (
+        "" if blind or found["binary"] else "Boxes show quartiles, and whiskers the middle 90%. "
+    )
     return figure, f"{boxes}Whatever rests on fewer than {FEWEST_ROWS} rows is left out."
 
 
-def _outcomes(axes: Axes, sources: dict[str, Any], arms: list[str], binary: bool) -> None:
-    rows = [(arm, name) for arm in arms for name in sources]
+def _outcomes(axes: Axes, sources: dict[str, Any], binary: bool) -> None:
+    rows = [(arm, name) for arm in ("treated", "untreated") for name in sources]
     for place, (arm, name) in enumerate(rows):
         outcome, colour = sources[name]["outcome"][arm], _SOURCES[name]
         if outcome and binary:

@@ -18,6 +18,7 @@ _STATUSES = {
     "too_few": "Not judged",
     "no_interval": "No interval",
 }
+_OUTCOMES = {"all": "Outcome", "treated": "Outcome, treated", "untreated": "Outcome, untreated"}
 _SCORES = {
     "raw_score_min": "Lowest raw",
     "raw_score_max": "Highest raw",
@@ -101,16 +102,19 @@ def _spread_out(title: str, stubs: list[str], cells: dict[tuple[str, ...], dict[
 
 
 def fidelity(view: View) -> Grid:
-    arms = {"all": "Outcome"}
-    if not view.blind:
-        arms |= {"treated": "Outcome, treated", "untreated": "Outcome, untreated"}
+    # Even the overall means, real beside simulated, would give the real effect away.
+    arms = {} if view.blind else _OUTCOMES
     rows = []
     for scenario, record in view.provenance["scenarios"].items():
         for source in ("real", "simulated"):
             if data := record["fidelity"].get(source):
                 outcomes = [_mean_and_sd(data["outcome"][arm]) for arm in arms]
                 rows.append([scenario, source.capitalize(), f"{data['prevalence']:.1%}", *outcomes])
-    notes = ["A continuous outcome shows its mean (SD), and a binary one its event rate."]
+    notes = (
+        ["A continuous outcome shows its mean (SD), and a binary one its event rate."]
+        if arms
+        else []
+    )
     return Grid("fidelity", "", ["Scenario", "Data", "Treated", *arms.values()], rows, 2, notes)
 
 

@@ -87,6 +87,8 @@ def _standard(view: View) -> Iterator[Picture]:
         for estimand, scenario in ran[: MOST_OF_A_KIND[kind]]:
             drawn = _of_estimates(view, layouts.Figure(kind=kind, estimand=estimand), scenario)
             stem, title = f"{kind}-{estimand}-{scenario}", f"{_TITLES[kind]}: {scenario}"
+            if len(view.estimands) > 1:
+                title += f", {view.label(estimand).lower()}"
             yield _picture(view, stem, kind, title, *drawn)
 
     records = view.provenance["scenarios"]

@@ -53,9 +53,7 @@ def truths(view: View, scenario: str) -> str:
 
 def _aims(view: View) -> str:
     data = view.provenance["data"]
-    setting = (
-        f"data that resemble the cohort {data['source']}" if data["source"] else "known models"
-    )
+    setting = f"data that resemble {data['source']}" if data["source"] else "known models"
     return (
         f"We compared estimators of the effect of {data['treatment']} on {data['outcome']} by "
         f"simulation from {setting}, to find those with valid intervals and the least error."

@@ -13,7 +13,17 @@ from plasmode.report.view import View
 from plasmode.study.layout import MEASURES, Row, Table
 
 MODEL_LABELS = dict(zip(MODELS, ("Outcome model", "Treatment model"), strict=True))
-_STANDARD = ("bias", "empirical_se", "model_se", "se_ratio", "coverage", "mse", "rmse", "bvar")
+_STANDARD = (
+    "bias",
+    "empirical_se",
+    "model_se",
+    "se_ratio",
+    "coverage",
+    "mse",
+    "rmse",
+    "bvar",
+    "power",
+)
 _SHARES = ("coverage", "bias_eliminated_coverage", "power", "failure_rate")
 _NOT_RUN = Measure(nan, nan, 0)
 _PUBLISHED_COLUMNS = ["table", "scenario", "estimator", "estimand", "measure", "published"]

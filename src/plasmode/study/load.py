@@ -72,7 +72,7 @@ def read_study(path: Path) -> dict[str, Any]:
             written = yaml.load(file, _Loader)
     except OSError as error:
         raise InputError(f"cannot read the study file {path}: {error.strerror}") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(written, dict):
         raise InputError(f"{path} is not a study file: it needs keys such as 'name' and 'data'")
@@ -139,5 +139,8 @@ def parse_overrides(pairs: list[str]) -> dict[str, Any]:
         key, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"write an override as key=value, not '{pair}'")
-        overrides[key] = value
+        try:
+            overrides[key] = yaml.load(value, _Loader)
+        except (yaml.YAMLError, ValueError):
+            overrides[key] = value  # such as a glob that starts with *
     return overrides

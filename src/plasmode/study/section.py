@@ -1,6 +1,6 @@
 """The base of every section of a study file."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -16,6 +16,9 @@ class Section(BaseModel):
         defer_build=True,
     )
 
+    sibling_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys written beside this section's own, which another model takes."""
+
     @classmethod
     def parse(cls, given: Any) -> Self:
         try:
@@ -25,12 +28,22 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
-            for key in given:
-                if key not in cls.model_fields:
-                    raise ValueError(f"unknown key '{key}'. {suggestion(key, cls.model_fields)}")
-        return given
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        fields = cls.model_fields
+        for key, value in given.items():
+            if key not in fields and cls.model_config["extra"] == "forbid":
+                hint = suggestion(key, [*fields, *cls.sibling_keys])
+                raise ValueError(f"unknown key '{key}'. {hint}")
+            # pydantic would take true for 1.
+            if key in fields and value is True and "bool" not in str(fields[key].annotation):
+                raise ValueError(
+                    f"'{key}' cannot be true or yes; if that is text, put it in quotes"
+                )
+        # A section with nothing under it is one that is not there.
+        optional = {key for key, field in fields.items() if field.default_factory}
+        return {k: value for k, value in given.items() if value is not None or k not in optional}
 
 
 def explain(error: ValidationError) -> str:
