@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from plasmode.cohort.datasets import read_dataset
 from plasmode.learners import library
+from plasmode.learners.registry import LIBRARIES
 from plasmode.streams import stream
 
 NHEFS = "sex race age education smokeintensity smokeyrs exercise active wt71".split()  # noqa: SIM905
@@ -54,7 +55,7 @@ def losses(y: np.ndarray, predicted: np.ndarray, binary: bool) -> dict[str, floa
     return found
 
 
-def main(splits: int, folder: Path) -> None:
+def main(splits: int, names: list[str], folder: Path) -> None:
     cases = {}
     for name, x, y, size in problems():
         for split in range(splits):
@@ -63,12 +64,12 @@ def main(splits: int, folder: Path) -> None:
             frame = pd.DataFrame({"train": 1 * (np.arange(len(rows)) < size), "y": y[rows]})
             frame = frame.join(pd.DataFrame(x[rows]).add_prefix("x"))
             frame.to_csv(folder / f"{name}-{split}.csv", index=False)
-    common.rscript(Path(__file__).with_name("quality.R"), folder)
+    common.rscript(Path(__file__).with_name("quality.R"), folder, *names)
 
     records = []
     for (name, split), (x, y, size) in cases.items():
         theirs, binary = pd.read_csv(folder / f"{name}-{split}.r.csv"), set(y) == {0, 1}
-        for candidate in library.candidates(library.canonical("all"), binary):
+        for candidate in library.candidates(library.canonical(names), binary):
             fit = candidate.build(split).fit(x[:size], y[:size])
             ours = fit.predict_proba(x[size:])[:, 1] if binary else fit.predict(x[size:])
             reference = losses(y[size:], theirs[candidate.name].to_numpy(), binary)
@@ -90,5 +91,7 @@ def main(splits: int, folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--splits", type=int, default=6)
+    parser.add_argument("--learners", nargs="+", default=list(LIBRARIES["all"]))
+    options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        main(parser.parse_args().splits, Path(scratch))
+        main(options.splits, options.learners, Path(scratch))
