@@ -5,6 +5,7 @@ import json
 import sys
 import tracemalloc
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -178,5 +179,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")
     for name in parser.parse_args().parts or parts:
-        with TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+        # Each in a process of its own, since a child's peak memory starts from its parent's.
+        with TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as process:
+            process.submit(parts[name], Path(scratch)).result()
