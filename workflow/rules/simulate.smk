@@ -1,3 +1,4 @@
+# Write a block of replicates. Scenarios that simulate alike share their draws.
 rule draw:
     input:
         ancient(f"{RESULTS}/work/draws/{{draws}}/generator.json"),
@@ -5,7 +6,6 @@ rule draw:
         f"{RESULTS}/work/draws/{{draws}}/from-{{first}}.parquet",
     log:
         f"{RESULTS}/logs/draw/{{draws}}/from-{{first}}.log",
-    """Write a block of replicates. Scenarios that simulate alike share their draws."""
     localrule: True
     conda:
         "../envs/plasmode.yaml"
@@ -18,8 +18,8 @@ rule draw:
         "{params.job:q} {input:q} {output:q} >{log:q} 2>&1"
 
 
+# One scenario, replicate and estimator; with replicates_per_job, several of the last two.
 rule estimate:
-    """One scenario, replicate and estimator; with replicates_per_job, several of the last two."""
     input:
         task=ancient(f"{RESULTS}/work/jobs/{{pack}}/task.json"),
         draws=draw_files,
