@@ -9,11 +9,12 @@ import pandas as pd
 from plasmode.cohort.delimited import read_delimited
 from plasmode.cohort.grid import clean_text
 from plasmode.errors import InputError, suggestion
-from plasmode.study.layout import MEASURES
+from plasmode.study.layout import DIAGNOSTIC, MEANS, MEASURES, SPREAD
 
 MODELS = ("outcome_model", "treatment_model")
 _REQUIRED = ("table", "scenario", "estimator", "measure", "published")
 _COLUMNS = (*_REQUIRED, "estimand", "term")
+_MEASURES = (*MEASURES, *(SPREAD + measure for measure in MEANS))
 
 
 def read_published(path: str | Path) -> list[dict[str, Any]]:
@@ -54,8 +55,9 @@ def _parse(row: dict[str, str], place: str) -> dict[str, Any]:
     for name in ("table", "scenario", "measure", "term" if row["term"] else "estimator"):
         if not row[name]:
             raise InputError(f"{place}: '{name}' is blank. Fill it in.")
-    measure, known = row["measure"], MODELS if row["term"] else MEASURES
-    if measure not in known:
+    measure, known = row["measure"], MODELS if row["term"] else _MEASURES
+    is_diagnostic = not row["term"] and measure.startswith(DIAGNOSTIC) and measure != DIAGNOSTIC
+    if measure not in known and not is_diagnostic:
         raise InputError(f"{place}: unknown measure '{measure}'. {suggestion(measure, known)}")
     value = float(pd.to_numeric(row["published"], errors="coerce"))
     if not isfinite(value):

@@ -52,7 +52,7 @@ class View:
         records = self.provenance["estimators"]
         names = [name for name in layout.estimators or records if name in records]
         offered = [estimand for name in names for estimand in records[name]["estimands"]]
-        return layout.estimand or ("ate" if "ate" in offered or not offered else offered[0])
+        return (layout.estimand or (["ate"] if "ate" in offered or not offered else offered))[0]
 
     def scenarios_of(self, layout: Layout) -> list[str]:
         estimand = self.estimand_of(layout)
