@@ -1,6 +1,6 @@
 """The Python interface. It runs the workflow's own code, and gives the workflow's numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
@@ -10,19 +10,20 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from plasmode.cohort.models import parse_models
+from plasmode.cohort.roles import Roles
 from plasmode.errors import EstimationError, InputError, located
 from plasmode.estimators.method import Estimate, Method
 from plasmode.estimators.registry import build_method
 from plasmode.estimators.run import run
 from plasmode.estimators.workspace import Workspace
-from plasmode.generators.generator import ROW
+from plasmode.generators.generator import ROW, Population
 from plasmode.pipeline.samples import Sampler
-from plasmode.pipeline.scenario import Cohorts, resolve_scenario
+from plasmode.pipeline.scenario import Cohorts, ResolvedScenario, resolve_scenario
 from plasmode.pipeline.table import cell_rows, series_frame
 from plasmode.study.data import Data
 from plasmode.study.model import Scenario
 
-_DATA_KEYS = ("treated", "event", "missing", "categorical", "na")
+_DATA_KEYS = ("treated", "event", "missing", "categorical", "na", *Roles._fields)
 
 
 def estimate(
@@ -34,22 +35,26 @@ def estimate(
     seed: int = 1,
     **settings: Any,
 ) -> Any:
-    """One estimator on one data set: an `Estimate`, or a dict of them for a list of estimands.
+    """One estimator on one data set: an `Estimate`, or a dict of them for several estimands.
 
     `settings` are an estimator's keys in a study file, and the keys of `data` that say how to
     read columns. Rows that share an index label, as a draw's copies do, stay in one fold.
     """
     cohorts = _cohorts(data, treatment_model, outcome_model, seed, settings)
-    models = parse_models(treatment_model, outcome_model, list(cohorts.table.columns))
+    roles, columns = cohorts.roles, list(cohorts.table.columns)
+    models = parse_models(treatment_model, outcome_model, columns, roles=roles)
     cohort = cohorts.using(models.covariates)
-    estimator = _method(method, settings, cohort.binary)
+    estimator = _method(method, settings, roles, cohort.binary, None)
     if estimator.sees_truth:
         raise InputError(f"'{method}' needs the true models: run it through a Simulation")
-    sample = Sampler(models, cohort.binary, seed, cohort.frame).observed()
+    sample = Sampler(models, roles, cohort.binary, seed, cohort.frame).observed()
     if not data.index.is_unique:
         if len(cohort.frame) != len(data):
             raise InputError("with repeated index labels, drop the incomplete rows first")
-        sample = replace(sample, copies=pd.factorize(data.index, sort=True)[0])
+        copies = pd.Series(pd.factorize(data.index, sort=True)[0])
+        if sample.clusters is not None:
+            copies = copies.groupby(sample.clusters).transform("min")
+        sample = replace(sample, copies=copies.to_numpy())
     with _one_thread():
         estimator.warm_up(sample)
         cell = run(estimator, sample, Workspace())
@@ -58,8 +63,9 @@ def estimate(
         if isinstance(answer, str):
             raise EstimationError(answer)
         answers[name] = replace(answer, diagnostics=cell.diagnostics)
-    listed = isinstance(settings.get("estimand"), list | tuple)
-    return answers if listed else answers[estimator.estimand[0]]
+    if len(answers) > 1 or isinstance(settings.get("estimand"), list | tuple):
+        return answers
+    return answers.popitem()[1]
 
 
 class Simulation:
@@ -88,13 +94,14 @@ class Simulation:
 
     def draw(self, replicate: int = 1) -> pd.DataFrame:
         """Treatment, outcome and covariates, indexed by the source row's position."""
-        assert self._scenario.cohort
-        draw = self._scenario.generator.draw(self._population.table, self._seed, replicate)
-        cohort, rows = self._scenario.cohort, draw[ROW].to_numpy()
-        frame = cohort.frame.take(rows).rename_axis(ROW)
-        frame[cohort.treatment] = draw["treatment"].to_numpy(float)
-        frame[cohort.outcome] = draw["outcome"].to_numpy()
-        return frame
+        scenario, population = self._scenario, self._population
+        assert scenario.cohort
+        draw = scenario.generator.draw(population.table, self._seed, replicate)
+        sample = _sampler(scenario, population, self._seed).simulated(draw, replicate)
+        frame = scenario.cohort.frame.take(sample.rows).rename_axis(ROW)
+        changed = [scenario.cohort.treatment, scenario.cohort.outcome, *scenario.roles.columns]
+        drawn = sample.frame[changed].set_axis(frame.index)
+        return pd.concat([frame.drop(columns=changed), drawn], axis=1)[frame.columns]
 
     def run(
         self,
@@ -114,13 +121,18 @@ class Simulation:
             fitted = (
                 self._population if same else resolved.generator.fit(resolved.cohort, self._seed)
             )
-            frame = resolved.cohort.frame
-            sampler = Sampler(resolved.models, fitted.binary, self._seed, frame, fitted.table)
+            sampler = _sampler(resolved, fitted, self._seed)
             methods = {}
             for label, given in estimators.items():
                 with located(f"estimator '{label}'"):
                     settings = dict(given)
-                    methods[label] = _method(settings.pop("method", ""), settings, fitted.binary)
+                    methods[label] = _method(
+                        settings.pop("method", ""),
+                        settings,
+                        resolved.roles,
+                        fitted.binary,
+                        fitted.truth,
+                    )
             rows: dict[str, list[list[Any]]] = {label: [] for label in methods}
             for replicate in (
                 range(1, replicates + 1) if isinstance(replicates, int) else replicates
@@ -142,14 +154,34 @@ def _cohorts(
         raise InputError(f"the data must be a pandas DataFrame, not {type(data).__name__}")
     table = data.rename(columns=str).reset_index(drop=True)
     models = parse_models(treatment_model, outcome_model, list(table.columns))
-    roles = {"treatment": models[0].response, "outcome": models[1].response}
+    responses = {"treatment": models[0].response, "outcome": models[1].response}
     reading = {key: given.pop(key) for key in _DATA_KEYS if key in given}
-    return Cohorts(table, Data.parse({"path": ""} | roles | reading), seed)
+    return Cohorts(table, Data.parse({"path": ""} | responses | reading), seed)
 
 
-def _method(name: str, settings: Mapping[str, Any], binary: bool) -> Method:
+def _sampler(scenario: ResolvedScenario, population: Population, seed: int) -> Sampler:
+    assert scenario.cohort
+    return Sampler(
+        scenario.models,
+        scenario.roles,
+        population.binary,
+        seed,
+        scenario.cohort.frame,
+        population.table,
+        population.marker_shifts,
+    )
+
+
+def _method(
+    name: str,
+    settings: Mapping[str, Any],
+    roles: Roles,
+    binary: bool,
+    truths: Collection[str] | None,
+) -> Method:
     method = build_method(name, settings)
     method.check(binary)
+    method.check_scenario(roles, binary, truths)
     return method
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from plasmode.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -53,11 +53,23 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def write_parquet(path: Path, frame: "pd.DataFrame", **options: Any) -> None:
+def write_parquet(path: Path, frame: "pd.DataFrame") -> None:
     versioned = frame.copy(deep=False)
     versioned.attrs = {"format_version": FORMAT_VERSION} | frame.attrs
     with atomic(path) as scratch:
-        versioned.to_parquet(scratch, index=False, compression="zstd", **options)
+        versioned.to_parquet(scratch, index=False, compression="zstd")
+
+
+def write_row_groups(path: Path, frames: Iterable["pd.DataFrame"]) -> None:
+    """One Parquet file, from which each frame can be read alone."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    tables = [pa.table({name: frame[name].to_numpy() for name in frame}) for frame in frames]
+    schema = tables[0].schema.with_metadata({"PANDAS_ATTRS": _json({})})
+    with atomic(path) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
+        for table in tables:
+            writer.write_table(table, row_group_size=len(table))
 
 
 def write_csv(path: Path, frame: "pd.DataFrame") -> None:

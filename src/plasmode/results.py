@@ -10,6 +10,8 @@ import pandas as pd
 from plasmode.errors import InputError
 from plasmode.files import FORMAT_VERSION, check_version
 
+_TABLES = ("estimates", "diagnostics", "observed", "observed_diagnostics")
+
 
 class DataRecord(TypedDict):
     source: str
@@ -22,6 +24,10 @@ class DataRecord(TypedDict):
     """The level of the treatment column that counts as treated."""
     event: str | None
     """The level of a binary outcome that counts as the event; None if it is continuous."""
+    instrument: str | None
+    cluster: str | None
+    surrogates: int
+    """How many there are."""
     rows_read: int
     rows_used: int
     missing_policy: str | None
@@ -77,7 +83,7 @@ class Provenance(TypedDict):
     """Why these results are less than the study file asks for; empty if they are whole."""
     versions: dict[str, str]
     stamps: dict[str, str]
-    """For `estimates`, `diagnostics` and `observed`, the stamp of the file that belongs here."""
+    """For each table of `Results`, the stamp of the file that belongs here."""
 
 
 @dataclass(frozen=True)
@@ -87,9 +93,11 @@ class Results:
     """scenario, replicate, estimator, estimand, estimate, se, lower, upper, truth, seconds,
     status, message. A failed row has no numbers; an estimator without theory has no interval."""
     diagnostics: pd.DataFrame
-    """scenario, estimator, diagnostic, mean, replicates."""
+    """scenario, estimator, diagnostic, mean, mcse, replicates."""
     observed: pd.DataFrame
     """scenario, estimator, estimand, estimate, se, lower, upper, status, message."""
+    observed_diagnostics: pd.DataFrame
+    """As `diagnostics`, for the real data."""
 
 
 def open_results(folder: str | Path) -> Results:
@@ -98,11 +106,11 @@ def open_results(folder: str | Path) -> Results:
     try:
         provenance = json.loads((folder / "provenance.json").read_text(encoding="utf-8"))
         check_version(provenance.get("format_version", FORMAT_VERSION), folder)
-        names = ("estimates", "diagnostics", "observed")
+        names = [name for name in _TABLES if name in provenance["stamps"]]
         tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in names}
     except InputError:
         raise
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{folder} holds no readable results: {error}") from None
     for name, table in tables.items():
         if table.attrs.get("stamp") != provenance["stamps"][name]:
@@ -110,4 +118,8 @@ def open_results(folder: str | Path) -> Results:
                 f"In {folder}, {name}.parquet and provenance.json come from different versions of "
                 "the study. Run the study, or `plasmode report` on its file, to bring them in line."
             )
+    if provenance["format_version"] == 1:
+        provenance["data"] |= {"instrument": None, "cluster": None, "surrogates": 0}
+        tables["diagnostics"].insert(4, "mcse", float("nan"))
+        tables["observed_diagnostics"] = tables["diagnostics"].iloc[:0]
     return Results(provenance, **tables)

@@ -195,7 +195,7 @@ def test_bad_parametric_settings_are_named(change, message):
         ({"effect": 1, "coefficients": {"outcome_model": {"A": 5}}}, "both set 'A'"),
         ({"event_rate": 0.1}, "binary outcome"),
         ({"sampling": "subsample", "n": 501}, "lower n"),
-        ({"treatment": "observed", "prevalence": 0.1}, "observed treatment"),
+        ({"treatment": "observed", "overlap": 0.5}, "observed treatment"),
         ({"scale": {"outcome_model": {"W3": 2}}}, "no coefficient is named 'W3'"),
         ({"generator": "flexibel"}, "Did you mean 'flexible'"),
     ],

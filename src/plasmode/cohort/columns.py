@@ -65,6 +65,19 @@ def interpret(name: str, cells: Any, places: pd.Index, categorical: bool) -> Col
     return pd.Categorical(text, categories=pd.Index(levels, dtype="str"))
 
 
+def identify(name: str, cells: Any, places: pd.Index) -> pd.Categorical:
+    """A column of labels, such as hospitals, of which there may be any number."""
+    text = pd.Series(cells).map(lambda cell: clean_text(label(cell)), na_action="ignore")
+    spellings: dict[str, str] = {}
+    for level in text.value_counts().index:
+        if (first := spellings.setdefault(level.casefold(), level)) != level:
+            where = (text == level).to_numpy()
+            raise _fault(
+                name, places, where, level, f"is also spelled '{first}'", "Use one spelling."
+            )
+    return pd.Categorical(text, categories=pd.Index(text.dropna().unique(), dtype="str"))
+
+
 def _doubt(counts: dict[str, int]) -> tuple[str, str, str] | None:
     """A level which shows that this text may not be a category, the reason, and the remedy."""
 

@@ -10,7 +10,7 @@ from plasmode.cohort.expressions import FUNCTIONS, check_functions
 from plasmode.cohort.syntax import Call, Constant, Name, Node, Sum
 from plasmode.cohort.transforms import FACTOR_MAKERS, TRANSFORMS
 from plasmode.errors import InputError, suggestion
-from plasmode.limits import MAX_TERMS
+from plasmode.limits import MAX_COLUMNS, MAX_TERMS
 
 _Terms = dict[frozenset[str], None]  # an ordered set
 _RUN = re.compile(r"(.*?)(\d{1,9})\.\.\1(\d{1,9})")
@@ -73,8 +73,33 @@ class Formula:
         parts: dict[str, Node] = {syntax.deparse(tree): tree for tree in trees}
         return Formula(self.response, tuple((label,) for label in parts), parts)
 
+    def without(self, variable: str | None) -> "Formula":
+        """Less every term that uses the variable."""
+        using = {label for label, part in self.parts.items() if variable in syntax.names_in(part)}
+        terms = dict.fromkeys(frozenset(term) for term in self.products if using.isdisjoint(term))
+        return self._ordered(self.response, terms, self.parts) if using else self
+
+    def including(self, variable: str | None) -> "Formula":
+        """With the variable as a term of its own, unless some term uses it."""
+        if variable is None or variable in self.variables:
+            return self
+        label = syntax.deparse(Name(variable))
+        terms = dict.fromkeys(map(frozenset, (*self.products, (label,))))
+        return self._ordered(self.response, terms, self.parts | {label: Name(variable)})
+
     def __str__(self) -> str:
         return f"{syntax.quote_name(self.response)} ~ {' + '.join(self.terms) or 1}"
+
+
+def run_of(name: str) -> list[str]:
+    """The names that x1..x9 stands for; none if it is no such run."""
+    if not (run := _RUN.fullmatch(name)):
+        return []
+    stem, first, last = run.groups()
+    if int(first) > int(last):
+        raise InputError(f"The run {name} goes backwards: put the lower number first.")
+    # One past the limit is sure to hold a name that the table lacks.
+    return [f"{stem}{i:0{len(first)}}" for i in range(int(first), int(last) + 1)[: MAX_COLUMNS + 1]]
 
 
 def _outside_factors(node: Node) -> Iterator[str]:
@@ -133,12 +158,7 @@ class _Expansion:
             return [name]
         if name == ".":
             return (column for column in self.columns if column not in self.not_in_dot)
-        if not (run := _RUN.fullmatch(name)):
-            return [name]
-        stem, first, last = run.groups()
-        if int(first) > int(last):
-            raise InputError(f"The run {name} goes backwards: put the lower number first.")
-        return (f"{stem}{i:0{len(first)}}" for i in range(int(first), int(last) + 1))
+        return run_of(name) or [name]
 
     def singles(self, nodes: Iterable[Node]) -> _Terms:
         terms: _Terms = {}

@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from plasmode.cohort.cells import parse_columns
-from plasmode.cohort.columns import Column, interpret
+from plasmode.cohort.columns import Column, identify, interpret
 from plasmode.cohort.datasets import dataset, read_dataset
 from plasmode.cohort.grid import check_size, clean_text
 from plasmode.cohort.read import read_table
+from plasmode.cohort.roles import Roles, cluster_codes, find_roles
 from plasmode.cohort.values import label, yes_or_no
 from plasmode.errors import InputError, suggestion
+from plasmode.limits import MIN_CLUSTERS
 from plasmode.study.data import Data, Level
 
 
@@ -32,6 +34,11 @@ class Cohort:
     event: str | None
     rows_read: int
     missing: dict[str, int]
+    roles: Roles
+
+    @property
+    def clusters(self) -> np.ndarray | None:
+        return cluster_codes(self.frame, self.roles)
 
     def checksum(self, columns: Iterable[str] | None = None) -> str:
         digest = sha256()
@@ -72,8 +79,9 @@ def usable_columns(table: pd.DataFrame, data: Data) -> tuple[list[str], dict[str
 
 def prepare(table: pd.DataFrame, data: Data, covariates: Sequence[str], seed: int) -> Cohort:
     treatment, outcome = data.treatment, data.outcome
-    names = list(dict.fromkeys([treatment, outcome, *covariates]))
     table = _placed(table)
+    roles = find_roles(data, list(table.columns))
+    names = list(dict.fromkeys([treatment, outcome, *covariates, *roles.columns]))
     for name in (*names, *data.categorical):
         if name not in table.columns:
             raise InputError(f"There is no column '{name}'. {suggestion(name, table.columns)}")
@@ -90,17 +98,44 @@ def prepare(table: pd.DataFrame, data: Data, covariates: Sequence[str], seed: in
     )
     if binary:
         columns[outcome], event = _indicator(table[outcome], columns[outcome], data.event, "event")
+    for name in filter(None, (roles.instrument, *roles.surrogates)):
+        columns[name] = _numeric(name, columns[name])
     missing = {name: count for name in names if (count := int(pd.isna(columns[name]).sum()))}
     if missing:
         columns = _without_gaps(columns, missing, data, seed)
-    for name in (treatment, outcome):
+    for name in filter(None, (treatment, outcome, roles.instrument)):
         if len(_levels(columns[name])) < 2:
             raise InputError(
                 f"Column '{name}' does not vary in the {len(columns[name]):,} rows that can be "
                 "used. Check the column, and the missing values in the others."
             )
+    if roles.cluster:
+        _check_clusters(roles.cluster, columns[roles.cluster])
     frame = pd.DataFrame(columns)
-    return Cohort(frame, treatment, outcome, binary, treated, event, len(table), missing)
+    return Cohort(frame, treatment, outcome, binary, treated, event, len(table), missing, roles)
+
+
+def _numeric(name: str, column: Column) -> np.ndarray:
+    """An instrument or a surrogate. Of two levels, the later in the alphabet is 1."""
+    if isinstance(column, np.ndarray):
+        return column
+    if len(column.categories) > 2:
+        raise InputError(
+            f"Column '{name}' has {len(column.categories)} levels, but an instrument or a "
+            "surrogate must be a number or have two levels. Recode it."
+        )
+    return np.where(pd.isna(column), np.nan, column.codes)
+
+
+def _check_clusters(name: str, column: Column) -> None:
+    count = len(_levels(column))
+    if count < MIN_CLUSTERS:
+        raise InputError(
+            f"data.cluster: '{name}' has {count} clusters, and a variance between them needs "
+            f"{MIN_CLUSTERS} or more. Remove data.cluster, and use '{name}' as a covariate."
+        )
+    if count == len(column):
+        raise InputError(f"data.cluster: every row has its own '{name}'. Name the group instead.")
 
 
 def _placed(table: pd.DataFrame) -> pd.DataFrame:
@@ -120,7 +155,12 @@ def _columns(table: pd.DataFrame, data: Data, names: list[str]) -> dict[str, Col
     # What read_table left as text, after weighing the whole file, is not read another way here.
     point_is_usual = table.index.name != "line"
     parsed = {name: parse_columns([table[name]], data, point_is_usual)[0] for name in names}
-    columns = {n: interpret(n, parsed[n], table.index, n in data.categorical) for n in names}
+    columns = {
+        name: identify(name, cells, table.index)
+        if name == data.cluster
+        else interpret(name, cells, table.index, name in data.categorical)
+        for name, cells in parsed.items()
+    }
     for name, column in columns.items():
         if pd.isna(column).all():
             raise InputError(f"Column '{name}' has no values. Leave it out of the formulas.")
@@ -182,7 +222,7 @@ def _is_level(chosen: Level, level: float | str, coded: bool) -> bool:
 def _without_gaps(
     columns: dict[str, Column], missing: dict[str, int], data: Data, seed: int
 ) -> dict[str, Column]:
-    required = (data.treatment, data.outcome)
+    required = tuple(filter(None, (data.treatment, data.outcome, data.instrument, data.cluster)))
     needed = required if data.missing == "impute" else missing
     keep = ~np.any([pd.isna(columns[name]) for name in needed], axis=0)
     if data.missing is None:
@@ -205,4 +245,5 @@ def _without_gaps(
         return kept
     from plasmode.cohort.impute import impute
 
-    return impute(kept, required, seed)
+    predictors = {name: column for name, column in kept.items() if name != data.cluster}
+    return kept | impute(predictors, required, seed)

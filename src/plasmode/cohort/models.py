@@ -8,6 +8,7 @@ import pandas as pd
 
 from plasmode.cohort.design import Design
 from plasmode.cohort.formula import Formula
+from plasmode.cohort.roles import NO_ROLES, Roles
 from plasmode.errors import InputError, located
 
 
@@ -28,14 +29,16 @@ def parse_models(
     treatment_model: str,
     outcome_model: str,
     columns: Sequence[str],
-    roles: tuple[str, str] | None = None,
+    responses: tuple[str, str] | None = None,
+    roles: Roles = NO_ROLES,
 ) -> ModelPair:
-    """`roles` names the treatment and the outcome, where a study has already named them."""
+    """`responses` are the treatment and the outcome, where a study has already named them."""
     with located("outcome_model"):
-        for_outcome = Formula.parse(outcome_model, columns)
+        for_outcome = Formula.parse(outcome_model, columns, exclude=roles.columns)
     with located("treatment_model"):
-        for_treatment = Formula.parse(treatment_model, columns, exclude=[for_outcome.response])
-    treatment, outcome = roles or (for_treatment.response, for_outcome.response)
+        others = [for_outcome.response, *roles.columns]
+        for_treatment = Formula.parse(treatment_model, columns, exclude=others)
+    treatment, outcome = responses or (for_treatment.response, for_outcome.response)
     if for_treatment.response != treatment:
         raise InputError(f"treatment_model must have the treatment, '{treatment}', left of the ~")
     if for_outcome.response != outcome:
@@ -44,7 +47,13 @@ def parse_models(
         raise InputError(f"treatment_model must not contain the outcome, '{outcome}'")
     if treatment not in for_outcome.variables:
         raise InputError(f"outcome_model must contain the treatment, '{treatment}'")
-    return ModelPair(for_treatment, for_outcome)
+    models = ModelPair(for_treatment, for_outcome)
+    if markers := sorted(set(roles.surrogates).intersection(models.covariates)):
+        raise InputError(
+            f"'{markers[0]}' is a surrogate, measured after treatment, so it cannot be a "
+            "covariate: take it out of the formulas"
+        )
+    return models
 
 
 def counterfactuals(

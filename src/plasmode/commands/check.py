@@ -67,7 +67,7 @@ def _print_scenario(name: str, scenario: ScenarioRecord, blind: bool) -> None:
     )
     effects = (
         f"{estimand} {value:.6g}"
-        + (f" (ratio {exp(value):.4g})" if ESTIMANDS[estimand].risks else "")
+        + (f" (ratio {exp(value):.4g})" if ESTIMANDS[estimand].ratio else "")
         for estimand, value in scenario["truth"].items()
     )
     _line("true effects", "withheld, since the study is blind" if blind else ", ".join(effects))

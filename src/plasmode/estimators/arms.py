@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from plasmode.errors import EstimationError
-from plasmode.estimands import ESTIMANDS
+from plasmode.estimands import CONTRASTS
 from plasmode.estimators.method import Estimate
 from plasmode.estimators.sample import Sample
+from plasmode.estimators.variance import degrees_of_freedom, variance_per_row
 
 _ARMS = ("untreated", "treated")
 
@@ -60,9 +61,14 @@ def augmented(
     return Arms(means, terms - target * means)
 
 
-def contrast(sample: Sample, name: str, repeats: Sequence[Sequence[Arms]]) -> Estimate:
-    """Pool each repeat's parts, then take the median over repeats."""
-    estimand = ESTIMANDS[name]
+def contrast(
+    sample: Sample,
+    name: str,
+    repeats: Sequence[Sequence[Arms]],
+    blocks: Sequence[Sequence[np.ndarray]] | None = None,
+) -> Estimate:
+    """Pool each repeat's parts, then take the median over repeats. `blocks` are the parts' rows."""
+    estimand, clusters = CONTRASTS[name], sample.clusters
     for arm, label in enumerate(_ARMS):
         risk = sample.outcome[sample.treatment == arm].mean()
         if not estimand.admits(risk):
@@ -70,7 +76,7 @@ def contrast(sample: Sample, name: str, repeats: Sequence[Sequence[Arms]]) -> Es
             raise EstimationError(f"the {label} arm has {events}, so {name} is undefined")
 
     estimates, variances = [], []
-    for parts in repeats:
+    for repeat, parts in enumerate(repeats):
         means = np.mean([part.means for part in parts], axis=0)
         for mean, label in zip(means, _ARMS, strict=True):
             if not estimand.admits(mean):
@@ -79,16 +85,21 @@ def contrast(sample: Sample, name: str, repeats: Sequence[Sequence[Arms]]) -> Es
                 )
         estimates.append(estimand.contrast(*means))
         gradient = np.array([-estimand.slope(means[0]), estimand.slope(means[1])])
-        within = [
-            (part.influence @ gradient).var(ddof=part.ddof)
-            for part in parts
-            if part.influence is not None
-        ]
+        within = []
+        for number, part in enumerate(parts):
+            rows = blocks[repeat][number] if blocks and len(parts) > 1 else slice(None)
+            if part.influence is not None:
+                own = None if clusters is None else clusters[rows]
+                within.append(variance_per_row(part.influence @ gradient, own, part.ddof))
         if within:
             variances.append(np.mean(within) / len(sample.outcome))
+    return median_of(estimates, variances, degrees_of_freedom(clusters))
 
+
+def median_of(estimates: Sequence[float], variances: Sequence[float], df: int | None) -> Estimate:
+    """Over repeats of a random split. The SE takes in their disagreement."""
     median = float(np.median(estimates))
     if not variances:
         return Estimate(median)
     spread = (np.array(estimates) - median) ** 2
-    return Estimate(median, float(np.sqrt(np.median(variances + spread))))
+    return Estimate(median, float(np.sqrt(np.median(variances + spread))), df=df)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from plasmode import plugins
 from plasmode.errors import EstimationError, InputError
+from plasmode.estimands import ESTIMANDS
 from plasmode.estimators.method import Estimate, Method
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace
@@ -16,6 +17,8 @@ from plasmode.estimators.workspace import Workspace
 
 class Function(Method):
     """Calls `function(sample, **options)`: an estimate and its SE, or those for each estimand."""
+
+    offers = tuple(ESTIMANDS)
 
     function: str
     options: dict[str, Any] = Field(default_factory=dict)

@@ -14,6 +14,16 @@ METHODS = {
     "gcomp": "plasmode.estimators.gcomp:GComputation",
     "aipw": "plasmode.estimators.aipw:AIPW",
     "tmle": "plasmode.estimators.tmle:TMLE",
+    "ols": "plasmode.estimators.ols:OLS",
+    "iptw": "plasmode.estimators.iptw:IPTW",
+    "stratified": "plasmode.estimators.stratified:Stratified",
+    "2sls": "plasmode.estimators.two_stage:TwoStage",
+    "mixed_iptw": "plasmode.estimators.mixed_iptw:MixedIPTW",
+    "causal_forest": "plasmode.estimators.causal_forest:CausalForest",
+    "matching": "plasmode.estimators.matching:Matching",
+    "dr_surrogate": "plasmode.estimators.dr_surrogate:DRSurrogate",
+    "freedman": "plasmode.estimators.freedman:Freedman",
+    "hima": "plasmode.estimators.hima:HIMA",
 }
 
 

@@ -5,10 +5,11 @@ import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import process_time
 
 from plasmode.errors import EstimationError, describe, is_machine_fault
+from plasmode.estimands import ESTIMANDS
 from plasmode.estimators.arms import indicators
 from plasmode.estimators.method import Estimate, Method
 from plasmode.estimators.sample import Sample
@@ -24,6 +25,8 @@ class Cell:
     """For each estimand, its estimate or the reason there is none."""
     seconds: float
     diagnostics: dict[str, float]
+    truths: dict[str, float] = field(default_factory=dict)
+    """For the estimands that have a truth in each replicate."""
 
 
 class _OutOfTime(BaseException):
@@ -33,6 +36,7 @@ class _OutOfTime(BaseException):
 def run(
     method: Method, sample: Sample, workspace: Workspace, time_limit: float | None = None
 ) -> Cell:
+    true_models, estimands = sample.true_models, method.estimands(sample.binary)
     # Its own arrays, so that an estimator that edits them cannot disturb the next.
     sample = replace(
         sample,
@@ -40,21 +44,27 @@ def run(
         outcome=sample.outcome.copy(),
         rows=sample.rows.copy(),
         copies=sample.copies.copy(),
-        true_models=sample.true_models if method.sees_truth else None,
+        clusters=None if sample.clusters is None else sample.clusters.copy(),
+        true_models=true_models if method.sees_truth else None,
     )
     workspace.begin()
     start, answers = process_time(), None
     try:
         with _deadline(time_limit), warnings.catch_warnings(action="ignore"):
-            answers = {name: _answer(method, sample, name, workspace) for name in method.estimand}
+            answers = {name: _answer(method, sample, name, workspace) for name in estimands}
     except _OutOfTime:
         answers = None
     seconds = process_time() - start + workspace.borrowed_seconds
     if answers is None or (time_limit and seconds > time_limit):
         reason = f"it exceeded the time limit of {time_limit:g} seconds"
-        return Cell(dict.fromkeys(method.estimand, reason), seconds, {})
+        return Cell(dict.fromkeys(estimands, reason), seconds, {})
     finite = {name: float(v) for name, v in workspace.diagnostics.items() if math.isfinite(v)}
-    return Cell(answers, seconds, finite)
+    truths = {
+        name: float((true_models.treated - true_models.untreated)[answer.among].mean())
+        for name, answer in answers.items()
+        if true_models and ESTIMANDS[name].per_replicate and isinstance(answer, Estimate)
+    }
+    return Cell(answers, seconds, finite, truths)
 
 
 def _answer(method: Method, sample: Sample, estimand: str, workspace: Workspace) -> Estimate | str:
@@ -66,10 +76,11 @@ def _answer(method: Method, sample: Sample, estimand: str, workspace: Workspace)
         estimate = float(answer.estimate)
         if not math.isfinite(estimate):
             raise EstimationError(f"the estimate is {estimate}")
+        if ESTIMANDS[estimand].per_replicate and answer.among is None:
+            raise EstimationError(f"an estimate of {estimand} must say which rows it is among")
         # An estimate stands without its SE; measures that need one count their own replicates.
-        if answer.se is None or not 0 <= answer.se < math.inf:
-            return Estimate(estimate)
-        return Estimate(estimate, float(answer.se))
+        se = float(answer.se) if answer.se is not None and 0 <= answer.se < math.inf else None
+        return replace(answer, estimate=estimate, se=se)
     except (Exception, SystemExit) as error:
         if is_machine_fault(error):
             raise

@@ -1,6 +1,8 @@
 """What an estimator is given: one draw, or the observed cohort."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from plasmode.cohort.design import Design
 from plasmode.cohort.formula import Formula
 from plasmode.cohort.models import counterfactuals
+from plasmode.cohort.roles import NO_ROLES, Roles, cluster_codes
 
 Features = Literal["design", "variables"]
 
@@ -22,17 +25,44 @@ class TrueModels(NamedTuple):
 class Source:
     """The rows that samples are taken from, with the estimation formulas' columns built once."""
 
-    def __init__(self, frame: pd.DataFrame, treatment_model: Formula, outcome_model: Formula):
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        treatment_model: Formula,
+        outcome_model: Formula,
+        roles: Roles = NO_ROLES,
+        marker_shifts: Sequence[float] = (),
+    ) -> None:
         self.frame = frame
+        self.roles = roles
+        self.clusters = cluster_codes(frame, roles)
+        self._marker_shifts = np.array(marker_shifts)
         self.treatment_model = treatment_model
         self.outcome_model = outcome_model
         self._treatment: dict[Features, np.ndarray] = {}
+        self._names: dict[Features, tuple[str, ...]] = {}
         self._outcome: dict[Features, tuple[np.ndarray, np.ndarray]] = {}
 
     def treatment_features(self, kind: Features) -> np.ndarray:
         if kind not in self._treatment:
             self._treatment[kind] = self._design(self.treatment_model, kind).matrix(self.frame)
         return self._treatment[kind]
+
+    def treatment_columns(self, kind: Features) -> tuple[str, ...]:
+        if kind not in self._names:
+            self._names[kind] = self._design(self.treatment_model, kind).columns
+        return self._names[kind]
+
+    def markers(self, rows: np.ndarray, treatment: np.ndarray) -> np.ndarray:
+        """The surrogates of these rows under this treatment."""
+        if not len(self._marker_shifts):
+            return self._markers[rows]
+        change = treatment - self.frame[self.treatment_model.response].to_numpy()[rows]
+        return self._markers[rows] + np.outer(change, self._marker_shifts)
+
+    @cached_property
+    def _markers(self) -> np.ndarray:
+        return np.ascontiguousarray(self.frame[list(self.roles.surrogates)].to_numpy(float))
 
     def outcome_features(self, kind: Features) -> tuple[np.ndarray, np.ndarray]:
         if kind not in self._outcome:
@@ -52,20 +82,35 @@ class Sample:
     rows: np.ndarray
     """Each row's place in the source."""
     copies: np.ndarray
-    """Copies of one person share a number here, and must not be split between folds."""
+    """Copies of one person or cluster share a number, and must not be split between folds."""
     source: Source
     seed: int
     replicate: int
     """From 1; the observed data are replicate 0."""
     true_models: TrueModels | None = None
+    clusters: np.ndarray | None = None
+    """Each row's cluster, from 0. A cluster that was drawn twice is two clusters."""
+
+    @property
+    def instrument(self) -> np.ndarray:
+        return self.source.frame[self.source.roles.instrument].to_numpy(float)[self.rows]
+
+    @property
+    def surrogates(self) -> np.ndarray:
+        return self.source.markers(self.rows, self.treatment)
 
     @property
     def frame(self) -> pd.DataFrame:
-        """Treatment, outcome and the variables of the estimation formulas."""
-        models = self.source.treatment_model, self.source.outcome_model
-        covariates = dict.fromkeys(name for model in models for name in model.variables)
-        frame = self.source.frame[list(covariates)].take(self.rows).reset_index(drop=True)
+        """Treatment, outcome, the estimation formulas' variables, and the columns with a role."""
+        models, roles = (self.source.treatment_model, self.source.outcome_model), self.source.roles
+        names = [*(name for model in models for name in model.variables), roles.instrument]
+        frame = self.source.frame[list(dict.fromkeys(filter(None, names)))]
+        frame = frame.take(self.rows).reset_index(drop=True)
         frame[models[0].response], frame[models[1].response] = self.treatment, self.outcome
+        if roles.cluster:
+            frame[roles.cluster] = pd.Categorical(self.clusters)
+        if roles.surrogates:
+            frame = frame.join(pd.DataFrame(self.surrogates, columns=roles.surrogates))
         return frame
 
     def treatment_features(self, kind: Features = "design") -> np.ndarray:

@@ -8,7 +8,9 @@ from scipy.special import expit
 from plasmode.cohort.design import Design
 from plasmode.cohort.models import ModelPair, counterfactuals
 from plasmode.errors import InputError, NoOverlap
-from plasmode.generators.resampling import FittedModels, Predictor, Resampler
+from plasmode.generators.cluster_effects import describe_clusters, fit_clustered
+from plasmode.generators.fitted import FittedModels, Predictor, instrument_worlds
+from plasmode.generators.resampling import Resampler
 from plasmode.learners.folds import assign_folds
 from plasmode.streams import seed_for, stream
 
@@ -32,7 +34,12 @@ class Flexible(Resampler):
             raise InputError("the flexible generator needs a covariate in treatment_model")
         design = Design(models.treatment_model.main_effects(), frame)
         w = design.matrix(frame)
-        [logits], held_out, leading = _boost(w, a, True, [w], seed_for(seed, "treatment model"))
+        clusters = cohort.clusters
+        groups = np.arange(len(a)) if clusters is None else clusters
+        worlds = (w, *instrument_worlds(cohort, design))
+        (logits, *by_instrument), held_out, leading = _boost(
+            w, a, groups, True, worlds, seed_for(seed, "treatment model")
+        )
         concordance = np.searchsorted(np.sort(held_out[a == 0]), held_out[a == 1]).mean()
         if concordance / np.sum(a == 0) > _SEPARATING_AUC:
             [culprit] = design.column_terms[leading]
@@ -45,26 +52,40 @@ class Flexible(Resampler):
         design = Design(models.outcome_model.main_effects(), frame)
         worlds = counterfactuals(design, frame, cohort.treatment)
         (untreated, treated), held_out, _ = _boost(
-            design.matrix(frame), y, cohort.binary, list(worlds), seed_for(seed, "outcome model")
+            design.matrix(frame), y, groups, cohort.binary, worlds, seed_for(seed, "outcome model")
         )
         effect = treated - untreated
         if self.effect is not None:
             effect += self.effect - effect.mean()
+        residuals, clustering = y - (expit(held_out) if cohort.binary else held_out), ""
+        if clusters is not None:
+            nothing, own_arm = w[:, :0], untreated + a * (treated - untreated)
+            on_treatment = fit_clustered(nothing, a, clusters, True, logits).effects
+            _, on_outcome, within = fit_clustered(nothing, y, clusters, cohort.binary, own_arm)
+            logits, untreated = logits + on_treatment, untreated + on_outcome
+            residuals = residuals if cohort.binary else within
+            clustering = describe_clusters(on_treatment, on_outcome)
         return FittedModels(
             treatment=Predictor(logits),
             baseline=Predictor(untreated),
             effect=Predictor(effect),
-            residuals=y - held_out,
+            residuals=residuals,
             real_propensity=expit(logits),
             description=(
                 "Treatment and outcome follow boosted trees, fitted once to the cohort and "
-                "stopped where their cross-validated loss was least."
+                f"stopped where their cross-validated loss was least.{clustering}"
             ),
+            instrument_effect=by_instrument[1] - by_instrument[0] if by_instrument else None,
         )
 
 
 def _boost(
-    x: np.ndarray, y: np.ndarray, binary: bool, worlds: list[np.ndarray], seed: int
+    x: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    binary: bool,
+    worlds: tuple[np.ndarray, ...],
+    seed: int,
 ) -> tuple[list[np.ndarray], np.ndarray, int]:
     """Link-scale predictions for each world, held-out ones, and the column that gains most.
 
@@ -79,7 +100,7 @@ def _boost(
     # xgboost works in single precision, which a large mean would use up.
     centre, spread = (0.0, 1.0) if binary else (y.mean(), y.std())
     target = (y - centre) / spread
-    fold = assign_folds(np.arange(len(y)), _FOLDS, stream(seed), [y] if binary else [])
+    fold = assign_folds(groups, _FOLDS, stream(seed), [y] if binary else [])
     objective = "binary:logistic" if binary else "reg:squarederror"
     settings = _BOOSTING | {"objective": objective, "seed": seed}
     parts = [

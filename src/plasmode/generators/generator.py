@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from plasmode.estimands import ESTIMANDS
+from plasmode.cohort.roles import Roles
 from plasmode.study.section import Section
 
 if TYPE_CHECKING:
     from plasmode.cohort.load import Cohort
 
-ROW, TREATMENT, OUTCOME = "row", "treatment", "outcome"
+ROW, CLUSTER, TREATMENT, OUTCOME = "row", "cluster", "treatment", "outcome"
 TRUE_MODELS = ["propensity", "mean_untreated", "mean_treated"]
 COVARIATE_PREFIX = "x."
 _EXTREME_SCORE = 0.025
@@ -24,7 +24,7 @@ class Population:
     table: pd.DataFrame
     """What drawing needs. With a cohort: one row for each of its rows, with `TRUE_MODELS`."""
     rows: int
-    """In one draw."""
+    """In one draw; on average, if draws vary."""
     binary: bool
     truth: dict[str, float]
     method: str
@@ -35,6 +35,8 @@ class Population:
     overlap: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     real_propensity: np.ndarray | None = None
+    marker_shifts: list[float] = field(default_factory=list)
+    """What treatment adds to each of the cohort's surrogates."""
 
 
 class Generator(Section):
@@ -50,30 +52,22 @@ class Generator(Section):
         return {}
 
     def columns(self) -> list[str]:
-        """With no cohort: the names of the treatment, the outcome, then the covariates."""
+        """With no cohort: the names of the treatment, the outcome, then its other columns."""
         return []
+
+    def roles(self) -> Roles:
+        """With no cohort: which of those are an instrument, a cluster or surrogates."""
+        return Roles()
 
     def fit(self, cohort: "Cohort | Any", seed: int) -> Population:
         raise NotImplementedError
 
     def draw(self, table: pd.DataFrame, seed: int, replicate: int) -> pd.DataFrame:
-        """`TREATMENT` and `OUTCOME`, with either `ROW`, or the covariates and `TRUE_MODELS`."""
+        """`TREATMENT` and `OUTCOME`, with either `ROW`, or the covariates and `TRUE_MODELS`.
+
+        With `ROW`, `CLUSTER` tells a cluster's copies apart; `TRUE_MODELS` replace the table's.
+        """
         raise NotImplementedError
-
-
-def exact_truth(
-    untreated: np.ndarray, treated: np.ndarray, chance_treated: np.ndarray, binary: bool
-) -> dict[str, float]:
-    truth = {}
-    for name, estimand in ESTIMANDS.items():
-        weights = chance_treated if estimand.among_treated else None
-        if estimand.risks is None:
-            # Averaging differences, not differencing averages, keeps a constant effect exact.
-            truth[name] = float(f"{np.average(treated - untreated, weights=weights):.14g}")
-        elif binary:
-            means = (float(np.average(arm, weights=weights)) for arm in (untreated, treated))
-            truth[name] = estimand.contrast(*means)
-    return truth
 
 
 def describe_overlap(propensity: np.ndarray) -> tuple[dict[str, float], list[str]]:

@@ -17,8 +17,8 @@ from plasmode.generators.generator import (
     Generator,
     Population,
     describe_overlap,
-    exact_truth,
 )
+from plasmode.generators.truth import exact_truth
 from plasmode.limits import MAX_ROWS
 from plasmode.streams import stream
 

@@ -10,7 +10,9 @@ from scipy.special import expit
 from plasmode.cohort.design import Design
 from plasmode.cohort.models import ModelPair, counterfactuals
 from plasmode.errors import InputError, NoOverlap, suggestion
-from plasmode.generators.resampling import FittedModels, Predictor, Resampler
+from plasmode.generators.cluster_effects import describe_clusters, fit_clustered
+from plasmode.generators.fitted import FittedModels, Predictor, instrument_worlds
+from plasmode.generators.resampling import Resampler
 from plasmode.learners.folds import assign_folds
 from plasmode.learners.regression import Regression, coefficient_influence, regress, undetermined
 from plasmode.streams import stream
@@ -33,7 +35,7 @@ class Plasmode(Resampler):
     scale: ByModel = Field(default_factory=ByModel)
 
     def fit_models(self, cohort: "Cohort", models: ModelPair, seed: int) -> FittedModels:
-        treatment, real_propensity = self._treatment(cohort, models, seed)
+        treatment, real_propensity, on_treatment, push = self._treatment(cohort, models, seed)
         frame, design = cohort.frame, Design(models.outcome_model, cohort.frame)
         x, y = design.matrix(frame), frame[cohort.outcome].to_numpy()
         fit = regress(x, y, cohort.binary)
@@ -52,6 +54,11 @@ class Plasmode(Resampler):
                 "the effect would be arbitrary. Remove any term that restates the treatment, and "
                 "any interaction with a level that has only one arm."
             )
+        on_outcome, clustering = np.zeros(len(y)), ""
+        if cohort.clusters is not None:
+            fit, on_outcome, within = fit_clustered(x, y, cohort.clusters, cohort.binary)
+            residuals = y - expit(fit.linear(x) + on_outcome) if cohort.binary else within
+            clustering = describe_clusters(on_treatment, on_outcome)
         slopes = self._edited(fit, design, "outcome_model")
         if self.effect is not None:
             own = [k for k, terms in enumerate(design.column_terms) if terms == (cohort.treatment,)]
@@ -71,20 +78,22 @@ class Plasmode(Resampler):
         with_treatment = {name: b for name, b, a in named if a}
         return FittedModels(
             treatment=treatment,
-            baseline=Predictor(fit.intercept + untreated_x @ slopes, without),
+            baseline=Predictor(fit.intercept + untreated_x @ slopes + on_outcome, without),
             effect=Predictor((treated_x - untreated_x) @ slopes, with_treatment),
             residuals=residuals,
             real_propensity=real_propensity,
             description=(
                 f"Treatment follows a {'ridge-penalised ' * self.penalised}logistic regression and "
                 f"the outcome a {'logistic' if cohort.binary else 'linear'} regression, each "
-                "fitted once to the cohort."
+                f"fitted once to the cohort.{clustering}"
             ),
+            instrument_effect=push,
         )
 
     def _treatment(
         self, cohort: "Cohort", models: ModelPair, seed: int
-    ) -> tuple[Predictor, np.ndarray]:
+    ) -> tuple[Predictor, np.ndarray, np.ndarray, np.ndarray | None]:
+        """The model, its propensities as fitted, and the clusters' and instrument's parts in it."""
         design = Design(models.treatment_model, cohort.frame)
         x, a = design.matrix(cohort.frame), cohort.frame[cohort.treatment].to_numpy()
         if self.penalised and x.shape[1]:
@@ -97,11 +106,19 @@ class Plasmode(Resampler):
         else:
             fit = regress(x, a, binary=True)
             _refuse_separation(fit, x, a, design)
+        effects = np.zeros(len(a))
+        if cohort.clusters is not None and self.penalised:
+            effects = fit_clustered(x[:, :0], a, cohort.clusters, True, fit.linear(x)).effects
+        elif cohort.clusters is not None:
+            fit, effects, _ = fit_clustered(x, a, cohort.clusters, True)
         slopes = self._edited(fit, design, "treatment_model")
         named = {"Intercept": fit.intercept} | dict(
             zip(design.columns, slopes.tolist(), strict=True)
         )
-        return Predictor(fit.intercept + x @ slopes, named), expit(fit.linear(x))
+        worlds = instrument_worlds(cohort, design)
+        push = (worlds[1] - worlds[0]) @ slopes if worlds else None
+        model = Predictor(fit.intercept + x @ slopes + effects, named)
+        return model, expit(fit.linear(x) + effects), effects, push
 
     def _edited(self, fit: Regression, design: Design, model: str) -> np.ndarray:
         slopes = fit.slopes.copy()

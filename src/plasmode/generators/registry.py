@@ -11,6 +11,12 @@ GENERATORS = {
     "plasmode": "plasmode.generators.plasmode:Plasmode",
     "flexible": "plasmode.generators.flexible:Flexible",
     "parametric": "plasmode.generators.parametric:Parametric",
+    "copd": "plasmode.generators.copd:COPD",
+    "two_level": "plasmode.generators.two_level:TwoLevel",
+    "markers_linear": "plasmode.generators.marker_designs:Linear",
+    "markers_interacting": "plasmode.generators.marker_designs:Interacting",
+    "markers_nonlinear": "plasmode.generators.marker_designs:Nonlinear",
+    "markers_downstream": "plasmode.generators.marker_designs:Downstream",
 }
 
 

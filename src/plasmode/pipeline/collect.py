@@ -1,6 +1,6 @@
 """Gathering stored cells into a study's tables of estimates."""
 
-from math import fsum
+from math import fsum, nan, sqrt
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,8 @@ def collect_estimates(
 
 
 def collect_observed(folder: Path, instructions: dict[str, Any], whole: bool) -> None:
-    estimates, _, _ = _gather(folder, instructions["series"], {}, whole)
+    estimates, diagnostics, _ = _gather(folder, instructions["series"], {}, whole)
+    _write(folder, "observed_diagnostics", diagnostics, instructions["stamp"])
     _write(folder, "observed", estimates[_OBSERVED], instructions["stamp"])
 
 
@@ -62,10 +63,18 @@ def _gather(
         missing += len(wanted)
         frames.append(series_frame(rows, scenario, estimator, truths.get(scenario, {})))
         diagnostics += [
-            (scenario, estimator, name, fsum(values) / len(values), len(values))
+            (scenario, estimator, name, *_mean_and_mcse(values), len(values))
             for name, values in sorted(measured.items())
             if values
         ]
     estimates = pd.concat(frames, ignore_index=True)
-    columns = ["scenario", "estimator", "diagnostic", "mean", "replicates"]
+    columns = ["scenario", "estimator", "diagnostic", "mean", "mcse", "replicates"]
     return estimates, pd.DataFrame(diagnostics, columns=columns), missing
+
+
+def _mean_and_mcse(values: list[float]) -> tuple[float, float]:
+    # Exact sums, since the order of the values depends on how jobs were packed.
+    count = len(values)
+    mean = fsum(values) / count
+    squares = fsum((value - mean) * (value - mean) for value in values)
+    return mean, sqrt(squares / (count - 1) / count) if count > 1 else nan

@@ -5,11 +5,12 @@ from time import monotonic
 from typing import Any
 
 from plasmode.cohort.models import parse_models
+from plasmode.cohort.roles import Roles
 from plasmode.estimators.registry import build_method
 from plasmode.estimators.run import run
 from plasmode.estimators.workspace import Workspace
 from plasmode.files import read_json
-from plasmode.pipeline.draws import POPULATION, read_draw, read_frame
+from plasmode.pipeline.draws import Draws, read_frame
 from plasmode.pipeline.keys import require_unchanged
 from plasmode.pipeline.samples import Sampler
 from plasmode.pipeline.schedule import make_importable
@@ -26,7 +27,8 @@ def compute_cells(folder: Path, task_file: Path, span: range, progress: bool = T
     series = {key: Series(folder, key) for key in members}
     done = {key: series[key].finished(span) for key in members}
     segments = {key: Segment(series[key], span) for key in members}
-    sampler = _sampler(folder, task)
+    draws = Draws(folder / task["draws"]) if task["draws"] else None
+    sampler = _sampler(folder, task, draws)
 
     saved_at, checked = monotonic(), False
     try:
@@ -38,8 +40,8 @@ def compute_cells(folder: Path, task_file: Path, span: range, progress: bool = T
             ]
             if not due:
                 continue
-            if task["draws"]:
-                draw = read_draw(folder / task["draws"], task["block"], replicate)
+            if draws:
+                draw = draws.read(replicate) if task["block"] else draws.make(replicate)
                 sample = sampler.simulated(draw, replicate)
             else:
                 sample = sampler.observed()
@@ -67,8 +69,8 @@ def _save(segments: dict[str, Segment]) -> None:
         segment.save()
 
 
-def _sampler(folder: Path, task: dict[str, Any]) -> Sampler:
+def _sampler(folder: Path, task: dict[str, Any], draws: Draws | None) -> Sampler:
     models = parse_models(**task["models"], columns=task["columns"])
     cohort = read_frame(folder / task["cohort"]) if task["cohort"] else None
-    population = read_frame(folder / task["draws"] / POPULATION) if task["draws"] else None
-    return Sampler(models, task["binary"], task["seed"], cohort, population)
+    simulated = (draws.table, draws.recipe["marker_shifts"]) if draws else ()
+    return Sampler(models, Roles(*task["roles"]), task["binary"], task["seed"], cohort, *simulated)

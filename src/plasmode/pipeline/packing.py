@@ -67,8 +67,9 @@ def members_of(
         identity = (type(method).__name__, method.model_dump(mode="json"), limit, versions)
         common = (identity, scenario.inputs, keys.code_key(modules), keys.version("numpy"))
         told = {"method": estimator.method, "settings": estimator.model_extra, "time_limit": limit}
-        key = keys.digest(common, scenario.draws)
-        members.append(Member(name, label, method, count, key, told, modules))
+        if count:
+            key = keys.digest(common, scenario.draws)
+            members.append(Member(name, label, method, count, key, told, modules))
         if scenario.inputs["cohort"] and not method.sees_truth and not study.blind:
             members.append(Member(name, label, method, 0, keys.digest(common), told, modules))
     return members

@@ -30,7 +30,7 @@ class Forecast:
 
 def pilot(plan: Plan) -> Forecast:
     packs, rows, total, jobs = plan.schedule.packs, [], 0.0, 0
-    share = _BUDGET_SECONDS / sum(pack.draws is not None for pack in packs.values())
+    share = _BUDGET_SECONDS / max(1, sum(pack.draws is not None for pack in packs.values()))
     seconds: dict[tuple[str, str], float] = {}
     for name, pack in sorted(packs.items(), key=lambda item: item[1].draws is None):
         members = plan.members[name]
@@ -42,7 +42,7 @@ def pilot(plan: Plan) -> Forecast:
                 rows += _forecasts(member, frame)
         # Estimators that share a job share their fits, so the job costs what its dearest does.
         count = ceil(max(pack.replicates, 1) / pack.per_job)
-        total += max(seconds[m.scenario, m.label] * len(m.span) for m in members)
+        total += max(seconds.get((m.scenario, m.label), 0) * len(m.span) for m in members)
         total, jobs = total + count * _JOB_START_SECONDS, jobs + count
     return Forecast(total, jobs, pd.DataFrame(rows))
 

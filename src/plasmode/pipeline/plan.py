@@ -6,11 +6,12 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from plasmode.cohort.load import read_source
-from plasmode.errors import located
+from plasmode.errors import InputError, located
+from plasmode.estimators.method import Method
 from plasmode.estimators.registry import build_method
 from plasmode.files import ensure_json
 from plasmode.pipeline import packing
-from plasmode.pipeline.freeze import freeze
+from plasmode.pipeline.freeze import FrozenScenario, freeze
 from plasmode.pipeline.provenance import describe_study
 from plasmode.pipeline.scenario import Cohorts, resolve_scenario
 from plasmode.pipeline.schedule import TASK, Schedule, make_importable
@@ -42,15 +43,11 @@ def plan_study(loaded: LoadedStudy, results: Path = Path("results")) -> Plan:
         for name, written in study.scenarios.items():
             with located(f"scenario '{name}'"):
                 resolved[name] = resolve_scenario(written, cohorts)
-        for name in loaded.replicates:
+        for name, row in loaded.replicates.items():
             with located(f"scenario '{name}'"):
-                frozen[name] = freeze(resolved[name], study.seed, folder, loaded.folder)
+                frozen[name] = freeze(resolved[name], loaded, max(row.values()), folder)
         provenance = describe_study(loaded, cohorts, resolved, frozen, methods)
-    for label, method in methods.items():
-        used_in = (frozen[name] for name, row in loaded.replicates.items() if label in row)
-        for binary in {scenario.population["binary"] for scenario in used_in}:
-            with located(f"estimator '{label}'"):
-                method.check(binary)
+    _check_estimators(loaded, frozen, methods)
 
     packs, by_pack, series = {}, {}, []
     for name, scenario in frozen.items():
@@ -63,6 +60,34 @@ def plan_study(loaded: LoadedStudy, results: Path = Path("results")) -> Plan:
             by_pack[pack] = together
     stages = write_instructions(folder, provenance, series)
     return Plan(Schedule(str(folder), packs, stages, loaded.cells), provenance, by_pack)
+
+
+def _check_estimators(
+    loaded: LoadedStudy, frozen: dict[str, FrozenScenario], methods: dict[str, Method]
+) -> None:
+    kinds = {scenario.population["binary"] for scenario in frozen.values()}
+    given = {
+        label: [name for binary in kinds for name in method.estimands(binary)]
+        for label, method in methods.items()
+    }
+    checked = set()
+    for name, row in loaded.replicates.items():
+        population, inputs = frozen[name].population, frozen[name].inputs
+        binary = population["binary"]
+        for label, count in row.items():
+            if (label, binary) not in checked:
+                with located(f"estimator '{label}'"):
+                    methods[label].check(binary)
+                checked.add((label, binary))
+            with located(f"estimator '{label}' in scenario '{name}'"):
+                if not count and (not inputs["cohort"] or methods[label].sees_truth):
+                    raise InputError(
+                        "observed_only needs real data, and a method that can use them"
+                    )
+                truths = population["truth"] if count else None
+                methods[label].check_scenario(inputs["roles"], binary, truths)
+    true_values = {name: scenario.population["truth"] for name, scenario in frozen.items()}
+    loaded.study.report.check_estimands(given, true_values)
 
 
 def _read_cohort(loaded: LoadedStudy) -> Cohorts | None:

@@ -1,5 +1,6 @@
 """The record of what a study was: its settings, its data and the software that ran it."""
 
+from collections import defaultdict
 from typing import Any
 
 from plasmode.cohort.load import credit, source_name
@@ -24,7 +25,11 @@ def describe_study(
 ) -> Provenance:
     study = loaded.study
     data = _data(cohorts, resolved, next(iter(frozen.values())))
-    running = {label for row in loaded.replicates.values() for label in row}
+    estimands: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, row in loaded.replicates.items():
+        for label in row:
+            given = methods[label].estimands(frozen[name].population["binary"])
+            estimands[label] |= dict.fromkeys(given)
     return Provenance(
         format_version=FORMAT_VERSION,
         name=study.name,
@@ -39,11 +44,11 @@ def describe_study(
                 settings={"method": study.estimators[label].method}
                 | method.model_dump(mode="json"),
                 description=method.describe(),
-                estimands=method.estimand,
+                estimands=list(estimands[label]),
                 control=method.control,
             )
             for label, method in methods.items()
-            if label in running
+            if label in estimands
         },
         published=_published(loaded),
         partial=loaded.partial,
@@ -68,6 +73,7 @@ def _data(
 ) -> DataRecord:
     frames = [scenario.cohort.frame for scenario in resolved.values() if scenario.cohort]
     treatment, outcome = first.inputs["columns"][:2]
+    roles = cohorts.roles if cohorts and frames else first.inputs["roles"]
     if cohorts is None or not frames:
         return DataRecord(
             source="",
@@ -77,6 +83,9 @@ def _data(
             outcome=outcome,
             treated="1",
             event="1" if first.population["binary"] else None,
+            instrument=roles.instrument,
+            cluster=roles.cluster,
+            surrogates=len(roles.surrogates),
             rows_read=0,
             rows_used=0,
             missing_policy=None,
@@ -85,7 +94,8 @@ def _data(
         )
     data = cohorts.data
     covariates = sorted(
-        {name for frame in frames for name in frame} - {data.treatment, data.outcome}
+        {name for frame in frames for name in frame}
+        - {data.treatment, data.outcome, *roles.columns}
     )
     cohort = cohorts.using(covariates)
     return DataRecord(
@@ -96,6 +106,9 @@ def _data(
         outcome=data.outcome,
         treated=cohort.treated,
         event=cohort.event,
+        instrument=roles.instrument,
+        cluster=roles.cluster,
+        surrogates=len(roles.surrogates),
         rows_read=cohort.rows_read,
         rows_used=len(cohort.frame),
         missing_policy=data.missing,

@@ -23,7 +23,8 @@ class Pack:
     """0 for the observed data."""
     per_job: int
     draws: str | None
-    block: int
+    block: int | None
+    """Replicates in a file of draws; None if each job makes its own."""
     seconds: float
     """A rough forecast for one replicate."""
     memory_mb: int
@@ -34,7 +35,7 @@ class Pack:
             yield numbers[start : start + self.per_job]
 
     def draw_files(self, span: range) -> list[str]:
-        if self.draws is None:
+        if self.draws is None or self.block is None:
             return []
         firsts = range(block_start(span.start, self.block), span.stop, self.block)
         return [draws_file(self.draws, first) for first in firsts]

@@ -10,7 +10,7 @@ from plasmode.results import Provenance, open_results
 
 _OUTPUTS = {
     "collect": ["estimates.*", "diagnostics.*", "provenance.json"],
-    "observed": ["observed.*"],
+    "observed": ["observed.*", "observed_diagnostics.*"],
     "summary": ["summary.*", "verdict.json", "published.csv", "tables/*"],
     "report": ["report.html", "figures/*"],
 }
@@ -26,7 +26,8 @@ def write_instructions(
     code = code_key(["plasmode.pipeline.collect"])
     drawn, real = [s for s in series if s[-1]], [s for s in series if not s[-1]]
     # Either table can be made alone, so each says which version of the study it belongs to.
-    stamps = {"estimates": digest(drawn), "diagnostics": digest(drawn), "observed": digest(real)}
+    stamps = dict.fromkeys(("estimates", "diagnostics"), digest(drawn))
+    stamps |= dict.fromkeys(("observed", "observed_diagnostics"), digest(real))
     collect = {"series": drawn, "provenance": provenance | {"stamps": stamps}, "code": code}
     observed = {"series": real, "stamp": stamps["observed"], "code": code}
     shown = {"after": digest(collect, observed), "code": folder_key("performance", "report")}

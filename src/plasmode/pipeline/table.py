@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 NUMBERS = ["estimate", "se", "lower", "upper"]
 _STORED = {"replicate": "int64", "estimand": "str"} | dict.fromkeys(NUMBERS, "float64")
-_STORED |= {"seconds": "float64", "message": "str"}
+_STORED |= {"seconds": "float64", "message": "str", "truth": "float64"}
 _ESTIMATES = ["scenario", "replicate", "estimator", "estimand", *NUMBERS, "truth", "seconds"]
 
 
@@ -21,8 +21,9 @@ def cell_rows(replicate: int, cell: "Cell") -> list[list[Any]]:
         if isinstance(answer, str):
             numbers, message = [None] * 4, answer or "failed"
         else:
-            numbers, message = [getattr(answer, name) for name in NUMBERS], ""
-        rows.append([replicate, estimand, *numbers, round(cell.seconds, 6), message])
+            numbers, message = [getattr(answer, name) for name in NUMBERS], answer.caution
+        truth = cell.truths.get(estimand)
+        rows.append([replicate, estimand, *numbers, round(cell.seconds, 6), message, truth])
     return rows
 
 
@@ -34,6 +35,6 @@ def series_frame(
     return frame.assign(
         scenario=scenario,
         estimator=estimator,
-        truth=frame["estimand"].map(truth).astype(float),
-        status=pd.Series(np.where(frame["message"] == "", "ok", "failed"), dtype=str),
+        truth=frame["truth"].fillna(frame["estimand"].map(truth).astype(float)),
+        status=pd.Series(np.where(frame["estimate"].notna(), "ok", "failed"), dtype=str),
     )[[*_ESTIMATES, "status", "message"]]

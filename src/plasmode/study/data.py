@@ -14,6 +14,9 @@ class Data(Section):
     dataset: str | None = None
     treatment: str
     outcome: str
+    instrument: str | None = None
+    cluster: str | None = None
+    surrogates: tuple[str, ...] = ()
     treated: Level | None = None
     event: Level | None = None
     missing: Literal["complete_cases", "impute"] | None = None
@@ -24,7 +27,7 @@ class Data(Section):
     encoding: str = "utf-8-sig"
     value_labels: bool = True
 
-    @field_validator("na", "categorical", mode="before")
+    @field_validator("na", "categorical", "surrogates", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return given if isinstance(given, list | tuple) else [given]

@@ -23,7 +23,7 @@ class LoadedStudy:
     folder: Path
     """What the study's own paths are relative to."""
     replicates: Counts
-    """By scenario and estimator, for the cells to be run."""
+    """By scenario and estimator, for the cells to be run; 0 for the observed data alone."""
     partial: list[str]
 
     @property
@@ -41,7 +41,10 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Loaded
         asked = _counts(study, Study.parse(written).replicates if overrides else study.replicates)
         counts, partial = asked, []
         if "replicates" in overrides:
-            counts = {name: dict.fromkeys(row, study.replicates) for name, row in asked.items()}
+            counts = {
+                name: {label: count and study.replicates for label, count in row.items()}
+                for name, row in asked.items()
+            }
             if any(count > study.replicates for row in asked.values() for count in row.values()):
                 partial.append(f"The run was limited to {study.replicates} replicates.")
         if study.only and (selected := _select(counts, study.only)) != counts:
@@ -109,7 +112,7 @@ def _counts(study: Study, replicates: int) -> Counts:
                 raise InputError(f"estimator '{label}': no scenario matches '{glob}'. {hint}")
             for name in names:
                 limits = (replicates, estimator.replicates, study.scenarios[name].replicates)
-                counts[name][label] = min(limit for limit in limits if limit)
+                counts[name][label] = 0 if estimator.observed_only else min(filter(None, limits))
     for name, row in counts.items():
         if not row:
             raise InputError(f"no estimator runs in scenario '{name}'")

@@ -50,6 +50,7 @@ class Estimator(Section):
     replicates: PositiveInt | None = None
     scenarios: Globs = Field(default_factory=lambda: ["*"])
     time_limit: PositiveFloat | None = None
+    observed_only: bool = False
 
 
 class Study(Section):
