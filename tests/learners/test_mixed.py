@@ -1,22 +1,11 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
+from clustered import DESIGN, EVENT, LEVEL, LME4, ROW, WEIGHTS, J, X
 from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 from plasmode.learners.mixed import MixedLogit, fit_mixed
 from plasmode.learners.regression import regress
-
-LME4 = json.loads((Path(__file__).parents[1] / "reference" / "mixed.json").read_text())
-J, ROW = (grid.ravel() for grid in np.mgrid[1:21, 1:31])
-A = ((ROW + J) % 3 == 0).astype(float)
-EVENT = ((7 * ROW + 3 * J) % 11 < 2 + J % 6 + A).astype(float)
-LEVEL = A + np.sin(ROW * J) + (J % 6) / 3 + 2 * np.sin(7 * ROW + J**2)
-X = np.column_stack([A, np.sin(ROW * J), np.cos(J**2)])
-DESIGN = np.column_stack([np.ones(len(A)), A])
-WEIGHTS = 0.3 + 0.35 * ((ROW * J) % 5)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,13 @@ uneven <- subset(d, i <= 10 + j)
 tight <- glmerControl(optimizer = "bobyqa", tolPwrss = 1e-12)
 keep <- function(fit) list(fixed = unname(fixef(fit)), sd = sqrt(VarCorr(fit)$j[1]),
                            effects = ranef(fit)$j[, 1])
+d$confounder <- d$a + 1.2 * d$x
+score <- fitted(glm(a ~ confounder + z, binomial, d))
+d$stabilised <- ifelse(d$a == 1, mean(d$a) / score, (1 - mean(d$a)) / (1 - score))
+iptw <- suppressWarnings(glmer(event ~ a + (1 | j), d, binomial, tight, weights = stabilised))
 jsonlite::write_json(list(
+  iptw = list(estimate = fixef(iptw)[[2]], se = sqrt(vcov(iptw)[2, 2]),
+              rounded_away = sum(d$stabilised <= 0.5)),
   logistic = keep(glmer(event ~ a + x + z + offset(o) + (1 | j), uneven, binomial, tight, nAGQ = 15)),
   logistic_empty = keep(glmer(event ~ offset(o) + (1 | j), uneven, binomial, tight, nAGQ = 15)),
   linear = keep(lmer(level ~ a + x + z + offset(o) + (1 | j), uneven)),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import block_diag, cholesky, solve_triangular
 from scipy.optimize import minimize, minimize_scalar
 from scipy.sparse import csr_array
 from scipy.special import expit, logsumexp, softmax
@@ -51,6 +51,21 @@ def fit_mixed(
     slopes[kept] = solve_triangular(triangle, solution[1:], check_finite=False)
     fixed = Regression(float(solution[0] - centre @ slopes), slopes, kept, binary)
     return MixedFit(fixed, float(sd), effects)
+
+
+def cluster_influence(
+    fit: MixedFit, x: np.ndarray, y: np.ndarray, clusters: np.ndarray, pull: np.ndarray
+) -> np.ndarray:
+    """What each cluster adds, through a logit's fixed part, to a statistic of the fitted logits.
+
+    `pull` is the statistic's slope by each row's logit. The SD is taken as known.
+    """
+    mean = expit(fit.regression.linear(x) + fit.effects[clusters])
+    variance = np.maximum(mean * (1 - mean), 1e-12)
+    design = np.column_stack([np.ones(len(y)), _orthonormalise(x, x.mean(axis=0))[0]])
+    information, absorbed = _eliminate_intercepts(design, clusters, variance, fit.sd)
+    gradient = pull @ design - np.bincount(clusters, pull) @ absorbed
+    return np.bincount(clusters, (y - mean) * (design @ np.linalg.solve(information, gradient)))
 
 
 class MixedLogit:
@@ -103,6 +118,25 @@ class MixedLogit:
 
     def deviance(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """Its value and its gradient."""
+        value, by_row, by_sd = self._differentiate(parameters)
+        return value, np.append(by_row @ self.design, by_sd.sum())
+
+    def scores(self, parameters: np.ndarray) -> np.ndarray:
+        """The gradient of each cluster's log likelihood."""
+        _, by_row, by_sd = self._differentiate(parameters)
+        return np.column_stack([_totals(self.clusters, by_row) @ self.design, by_sd]) / -2
+
+    def information(self, parameters: np.ndarray) -> np.ndarray:
+        """Half the deviance's Hessian, by differences of the exact gradient."""
+        size = 1e-4
+        changes = [
+            self.deviance(parameters + step)[1] - self.deviance(parameters - step)[1]
+            for step in size * np.eye(len(parameters))
+        ]
+        return (np.array(changes) + np.transpose(changes)) / (8 * size)
+
+    def _differentiate(self, parameters: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The deviance, its slope by each row's fixed part, and each cluster's by the SD."""
         sd, (modes, linear) = parameters[-1], self._solve(parameters)
         mean = expit(linear)
         variance = self.weights * mean * (1 - mean)
@@ -112,10 +146,9 @@ class MixedLogit:
         # A row for each cluster and a column for each node, placed about the cluster's mode.
         shifts = self._nodes / np.sqrt(curvature)[:, None]
         intercepts, logits = modes[:, None] + shifts, linear[:, None] + sd * shifts[self.clusters]
-        losses = (
-            np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - self.y[:, None] * logits
-        )
-        logs = self._log_masses - self._count @ losses - intercepts**2 / 2
+        softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+        logs = self._count @ (self.y[:, None] * logits - softplus)
+        logs += self._log_masses - intercepts**2 / 2
         value = np.log(curvature).sum() - 2 * logsumexp(logs, axis=1).sum()
 
         posterior, residuals = softmax(logs, axis=1), self.y[:, None] - expit(logits)
@@ -127,20 +160,11 @@ class MixedLogit:
         by_effect = self._sum(by_logit)
         by_mode = (sd * by_effect - 2 * slopes.sum(axis=1)) / curvature
         drift = self._sum(self.weights * (self.y - mean)) - sd * modes * precision
-        by_sd = modes @ by_effect + 2 * sd * precision @ by_curvature + by_mode @ drift
-        by_sd -= 2 * (posterior * intercepts * scores).sum()
+        by_sd = modes * by_effect + 2 * sd * precision * by_curvature + by_mode * drift
+        by_sd -= 2 * (posterior * intercepts * scores).sum(axis=1)
         by_row = by_logit - sd * variance * by_mode[self.clusters]
         by_row -= 2 * self.counted * np.einsum("ij,ij->i", posterior[self.clusters], residuals)
-        return float(value), np.append(by_row @ self.design, by_sd)
-
-    def information(self, parameters: np.ndarray) -> np.ndarray:
-        """Half the deviance's Hessian, by differences of the exact gradient."""
-        size = 1e-4
-        changes = [
-            self.deviance(parameters + step)[1] - self.deviance(parameters - step)[1]
-            for step in size * np.eye(len(parameters))
-        ]
-        return (np.array(changes) + np.transpose(changes)) / (8 * size)
+        return float(value), by_row, by_sd
 
     def _solve(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The modes, by Newton's method from the last ones, and the rows' logits there."""
@@ -165,12 +189,10 @@ class MixedLogit:
         """What the information would be if the model were linear about these parameters."""
         sd, mean = parameters[-1], expit(self._solve(parameters)[1])
         variance = self.weights * np.maximum(mean * (1 - mean), 1e-8)
-        within, precision, means = _decompose(self.design, self.clusters, variance)
+        fixed, _ = _eliminate_intercepts(self.design, self.clusters, variance, sd)
+        precision = self._sum(variance)
         between = precision / (1 + sd**2 * precision)
-        information = np.zeros((len(parameters), len(parameters)))
-        information[:-1, :-1] = within + (means.T * between) @ means
-        information[-1, -1] = 1 + 2 * sd**2 * between @ between
-        return information
+        return block_diag(fixed, 1 + 2 * sd**2 * between @ between)
 
     def _sum(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.clusters, values)
@@ -190,6 +212,15 @@ def _decompose(
     deviations = columns - means[clusters]
     deviations *= np.sqrt(weights)[:, None]
     return deviations.T @ deviations, sizes, means
+
+
+def _eliminate_intercepts(
+    design: np.ndarray, clusters: np.ndarray, variance: np.ndarray, sd: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients' information, and how far each cluster's intercept falls as they rise."""
+    within, precision, means = _decompose(design, clusters, variance)
+    between = precision / (1 + sd**2 * precision)
+    return within + (means.T * between) @ means, means * (sd**2 * between)[:, None]
 
 
 def _fit_linear(
