@@ -16,13 +16,16 @@ def default_bound(treatment: np.ndarray) -> float:
     return float(min(5 / (np.sqrt(n) * np.log(n)), min(share, 1 - share) / 10))
 
 
-def bounded(fits: Fits, raw: np.ndarray, bound: float | None, among_treated: bool) -> np.ndarray:
+def bounded(
+    fits: Fits, raw: np.ndarray, bound: float | None, among_treated: bool, prefix: str = ""
+) -> np.ndarray:
+    """`prefix` tells a second score's diagnostics from the propensity's."""
     if bound is None:
         bound = default_bound(fits.sample.treatment)
     # The effect among the treated never divides by the score, so small ones do no harm.
     score = np.clip(raw, 0 if among_treated else bound, 1 - bound)
-    fits.diagnostics["share_clipped"].append(float(np.mean(score != raw)))
+    fits.diagnostics[f"{prefix}share_clipped"].append(float(np.mean(score != raw)))
     for name, values in ("raw", raw), ("bounded", score):
-        fits.diagnostics[f"{name}_score_min"].append(values.min())
-        fits.diagnostics[f"{name}_score_max"].append(values.max())
+        fits.diagnostics[f"{prefix}{name}_score_min"].append(values.min())
+        fits.diagnostics[f"{prefix}{name}_score_max"].append(values.max())
     return score

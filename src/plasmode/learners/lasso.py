@@ -1,6 +1,8 @@
 """The lasso with its penalty chosen by cross-validation, after R's cv.glmnet."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import expit
@@ -21,32 +23,63 @@ SATURATED = 1e-3
 # and a held-out probability counts as at least 1e-5.
 MAX_BINARY_DEVIANCE = -2 * np.log(1e-5)
 
+# From the lasso's held-out predictions to each blend's coefficients and held-out predictions.
+Blends = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
 
 @dataclass(eq=False)
-class _Lasso(Learner):
+class TunedLasso(Learner):
     folds: int = 10
     random_state: int = 0
 
     def check_settings(self) -> None:
         require_whole("folds", self.folds, 2)
 
+    def _is_logistic(self) -> bool:
+        return isinstance(self, Classifier)
+
+    def _uses_active_sets(self) -> bool:
+        raise NotImplementedError
+
+    def _blends(self, solver: PathSolver, fold: np.ndarray) -> Blends:
+        """What competes at each penalty. The lasso itself comes first."""
+        return lambda held_out: (solver.coefficients[:1], held_out[None])
+
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        binary = isinstance(self, Classifier)
         rng = np.random.default_rng(self.random_state)
-        fold = assign_folds(groups, self.folds, rng, [y] if binary else [])
+        fold = assign_folds(groups, self.folds, rng, [y] if isinstance(self, Classifier) else [])
         if not fold.any():
             raise ValueError("choosing the penalty needs at least two distinct rows")
         # Fit 0 has every row; fit k + 1 leaves out fold k.
         training = fold != np.arange(-1, fold.max() + 1)[:, None]
-        solver = PathSolver(x, y, binary, training, rough=True)
-        self.penalty_, coefficients = _least_held_out_deviance(solver, fold)
+        solver = PathSolver(
+            x, y, self._is_logistic(), training, rough=True, active_set=self._uses_active_sets()
+        )
+        self.penalty_, self.blend_, coefficients = _least_held_out_deviance(
+            solver, fold, self._blends(solver, fold)
+        )
         intercept, slopes = solver.in_data_units(coefficients)
         self.intercept_: float = intercept
         self.coef_: np.ndarray = slopes
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
         linear = self.intercept_ + x @ self.coef_
-        return expit(linear) if isinstance(self, Classifier) else linear
+        if self._is_logistic():
+            return expit(linear)
+        return linear.clip(0, 1) if isinstance(self, Classifier) else linear
+
+
+@dataclass(eq=False)
+class _Lasso(TunedLasso):
+    solver: Literal["descent", "active_set"] = "descent"
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self.solver not in ("descent", "active_set"):
+            raise ValueError(f"solver must be descent or active_set, not {self.solver!r}")
+
+    def _uses_active_sets(self) -> bool:
+        return self.solver == "active_set"
 
 
 class LassoRegressor(_Lasso, Regressor):
@@ -57,20 +90,26 @@ class LassoClassifier(_Lasso, Classifier):
     """Logistic regression with an L1 penalty on the standardised slopes."""
 
 
-def _least_held_out_deviance(solver: PathSolver, fold: np.ndarray) -> tuple[float, np.ndarray]:
-    """The best penalty, and the coefficients that all rows give there."""
+def _least_held_out_deviance(
+    solver: PathSolver, fold: np.ndarray, blends: Blends
+) -> tuple[float, int, np.ndarray]:
+    """The best penalty and blend, and the coefficients that all rows give there."""
     penalties = solver.penalties()
-    rows = np.arange(len(fold))
-    fitted_and_held_out = np.stack([rows, (fold + 1) * len(fold) + rows])
+    own_fit = (fold + 1) * len(fold) + np.arange(len(fold))
     null_deviance = solver.deviances(solver.linear[0]).sum()
     cap = MAX_BINARY_DEVIANCE if solver.binary else np.inf
-    least, best, coefficients = np.inf, 0, solver.coefficients[0].copy()
+    best = float(penalties[0]), 0, solver.coefficients[0].copy()
+    least: dict[int, float] = {}
+    improved = 0
     for step, penalty in enumerate(penalties):
         solver.advance(penalty)
-        fitted, held_out = solver.deviances(solver.linear.take(fitted_and_held_out))
-        loss = np.minimum(held_out, cap).sum()
-        if loss < least:
-            least, best, coefficients = loss, step, solver.coefficients[0].copy()
-        if step - best >= PATIENCE or fitted.sum() <= SATURATED * null_deviance:
+        coefficients, held_out = blends(solver.linear.take(own_fit))
+        for blend, loss in enumerate(np.minimum(solver.deviances(held_out), cap).sum(axis=1)):
+            if loss < min(least.values(), default=np.inf):
+                best = float(penalty), blend, coefficients[blend].copy()
+            if loss < least.get(blend, np.inf):
+                least[blend], improved = loss, step
+        saturated = solver.deviances(solver.linear[0]).sum() <= SATURATED * null_deviance
+        if saturated or step - improved >= PATIENCE:
             break
-    return float(penalties[best]), coefficients
+    return best

@@ -1,24 +1,28 @@
 """The lasso's coefficient path, for several subsets of the rows at once.
 
 The subsets move down the path together, so that one matrix product gives all their gradients.
-Each step minimises a quadratic model of the loss by coordinate descent.
+Each step minimises a quadratic model of the loss by coordinate descent, or by active sets.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from plasmode.learners.lasso_steps import descend, extrapolate, refit, sweep_out_intercept
+from plasmode.learners.standardise import standardise
 
 PENALTY_COUNT = 100
 FIRST_WORKING_SET = 64
-MAX_SWEEPS = 10_000
 MAX_NEWTON_STEPS = 50
 # Logistic steps at one penalty before each gets fresh curvature and a line search.
 CHEAP_STEPS = 2
 # How many penalties one logistic curvature serves, and the tolerance of coordinate descent.
 # Tolerances are shares of the target's variance; glmnet's is 1e-7.
 ROUGH, PRECISE = (12, 1e-7), (1, 1e-9)
+ACTIVE_SET_TOLERANCE = 1e-11
 NEWTON_TOLERANCE = 3e-5
+# A squared logistic step this long claims to gain more than there is to explain.
+RUNAWAY = 1.0
 MIN_VARIANCE = 1e-10
 MIN_WEIGHT = 1e-7
 
@@ -50,18 +54,29 @@ class PathSolver:
 
     `coefficients` has a row per fit: the intercept, then the slopes of the columns in `working`,
     a list that only ever grows at its end. `rough` is quicker, and leaves slopes about 1% from
-    the exact ones, which is too little to show in held-out loss.
+    the exact ones, which is too little to show in held-out loss. `active_set` minimises each
+    quadratic exactly.
     """
 
     def __init__(
-        self, x: np.ndarray, y: np.ndarray, binary: bool, training: np.ndarray, rough: bool = False
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        binary: bool,
+        training: np.ndarray,
+        rough: bool = False,
+        active_set: bool = False,
     ) -> None:
         self.binary = binary
         self.reuse, self.precision = ROUGH if rough else PRECISE
-        self.columns, self.centre, self.scale = _standardise(x)
+        self.cheap_steps, self.active_set = CHEAP_STEPS, active_set
+        self.factors = np.zeros((len(training), 0, 0))
+        self.members = np.zeros((len(training), 0), dtype=np.int64)
+        self.counts = np.zeros(len(training), dtype=np.int64)
+        self.columns, self.centre, self.scale = standardise(x)
         self.y, self.y_centre, self.y_scale = y, 0.0, 1.0
         if not binary:
-            (self.y,), (self.y_centre,), (self.y_scale,) = _standardise(y[:, None])
+            (self.y,), (self.y_centre,), (self.y_scale,) = standardise(y[:, None])
         self.variance = float(self.y.var())
         self.shares = training / training.sum(axis=1, keepdims=True)
         variances = self.shares @ self.columns.T**2 - (self.shares @ self.columns.T) ** 2
@@ -88,7 +103,7 @@ class PathSolver:
         penalty /= self.y_scale
         before, last = self.last_penalties
         reach = min((last - penalty) / (before - last), 1.0) if np.inf > before > last else 0.0
-        _extrapolate(self.coefficients, self.earlier, reach)
+        extrapolate(self.coefficients, self.earlier, reach)
         self.last_penalties = (last, penalty)
         self.steps += 1
         if self.binary and self.steps % self.reuse == 0:
@@ -108,6 +123,12 @@ class PathSolver:
             return (self.y - linear) ** 2
         against = linear * (1 - 2 * self.y)
         return 2 * (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
+
+    def least_squares(self) -> np.ndarray:
+        """`coefficients`, refitted without a penalty on the selected columns. Needs active sets."""
+        refits = self.coefficients.copy()
+        refit(self.curvature, self._gradients(), refits, self.factors, self.members, self.counts)
+        return refits
 
     def in_data_units(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         """The intercept and all slopes, from a row of `coefficients` at this or an earlier step."""
@@ -131,6 +152,9 @@ class PathSolver:
         residuals *= self.shares
         return residuals
 
+    def _gradients(self) -> np.ndarray:
+        return self._residuals() @ self.design.T
+
     def _pull(self) -> np.ndarray:
         """The penalty below which each column would leave zero, in each fit."""
         return np.abs(self._residuals() @ self.columns.T) / self.spreads
@@ -144,6 +168,10 @@ class PathSolver:
         self.earlier = np.hstack([self.earlier, zeros])
         self.costs = np.zeros_like(self.coefficients)
         self.costs[:, 1:] = self.spreads[:, self.working]
+        if self.active_set:
+            room = min(self.design.shape) - self.members.shape[1]
+            self.factors = np.pad(self.factors, [(0, 0), (0, room), (0, room)])
+            self.members = np.pad(self.members, [(0, 0), (0, room)])
         self._measure_curvature()
 
     def _measure_curvature(self) -> None:
@@ -151,27 +179,34 @@ class PathSolver:
         if self.binary:
             mean = self._mean()
             weights = weights * np.maximum(mean * (1 - mean), MIN_WEIGHT)
+            self.counts[:] = 0
         self.curvature = np.empty((len(weights), len(self.design), len(self.design)))
         for root, curvature in zip(np.sqrt(weights), self.curvature, strict=True):
             weighted = self.design * root
             np.matmul(weighted, weighted.T, out=curvature)
-        _sweep_out_intercept(self.curvature)
+        sweep_out_intercept(self.curvature)
 
     def _minimise(self, penalty: float) -> None:
         np.matmul(self.coefficients, self.design, out=self.linear)
         for step in range(MAX_NEWTON_STEPS):
-            careful = step >= CHEAP_STEPS
+            careful = step >= self.cheap_steps
             if careful:
                 self._measure_curvature()
                 start, ceiling = self.coefficients.copy(), self._objective(penalty)
-            gain = _descend(
+            gain = descend(
                 self.curvature,
-                self._residuals() @ self.design.T,
+                self._gradients(),
                 self.coefficients,
                 self.costs,
                 penalty,
-                self.precision * self.variance,
+                (ACTIVE_SET_TOLERANCE if self.active_set else self.precision) * self.variance,
+                self.factors,
+                self.members,
+                self.counts,
             )
+            if self.binary and not careful and gain > RUNAWAY:
+                # Near separation the curvature ages fast. Go back, and keep it fresh from here on.
+                self.coefficients[:], self.cheap_steps = self.earlier, 0
             np.matmul(self.coefficients, self.design, out=self.linear)
             if not self.binary or gain <= NEWTON_TOLERANCE * self.variance:
                 return
@@ -186,84 +221,3 @@ class PathSolver:
     def _objective(self, penalty: float) -> np.ndarray:
         sizes = np.abs(self.coefficients) * np.where(self.coefficients == 0, 0, self.costs)
         return np.vecdot(self.deviances(self.linear), self.shares) / 2 + penalty * sizes.sum(axis=1)
-
-
-def _standardise(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The columns as rows of mean 0 and variance 1 (0 if constant), their centres and scales."""
-    columns = np.array(x.T, dtype=np.float64, order="C")
-    # Dividing by the largest size first keeps squares finite, and makes constants exactly 1 or -1.
-    size = np.abs(columns).max(axis=1)
-    size[size == 0] = 1.0
-    columns /= size[:, None]
-    centre = columns.mean(axis=1)
-    columns -= centre[:, None]
-    spread = np.sqrt(np.vecdot(columns, columns) / len(x))
-    spread[spread < 1e-14] = 1.0
-    columns /= spread[:, None]
-    return columns, centre * size, spread * size
-
-
-@njit(cache=True)
-def _extrapolate(coefficients: np.ndarray, earlier: np.ndarray, reach: float) -> None:
-    """Continue the path in a straight line; a slope stops at zero."""
-    for fit in range(len(coefficients)):
-        for j in range(coefficients.shape[1]):
-            now = coefficients[fit, j]
-            ahead = now + reach * (now - earlier[fit, j])
-            coefficients[fit, j] = ahead if j == 0 or ahead * now > 0 else 0.0
-            earlier[fit, j] = now
-
-
-@njit(cache=True, error_model="numpy")
-def _sweep_out_intercept(curvatures: np.ndarray) -> None:
-    """Centre the slopes' block, and leave the columns' weighted means beside the total weight."""
-    for fit in range(len(curvatures)):
-        curvature = curvatures[fit]
-        for j in range(1, len(curvature)):
-            curvature[j, 0] /= curvature[0, 0]
-            mean = curvature[j, 0]
-            for k in range(1, len(curvature)):
-                curvature[j, k] -= mean * curvature[0, k]
-
-
-@njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
-def _descend(
-    curvatures: np.ndarray,
-    gradients: np.ndarray,
-    coefficients: np.ndarray,
-    costs: np.ndarray,
-    penalty: float,
-    tolerance: float,
-) -> float:
-    """Minimise each fit's penalised quadratic in place. Returns the largest squared step length."""
-    fits, size = coefficients.shape
-    start, start_gradient, inverse = np.empty(size), np.empty(size), np.empty(size)
-    longest = 0.0
-    for fit in range(fits):
-        curvature, gradient, beta = curvatures[fit], gradients[fit], coefficients[fit]
-        level_gradient = gradient[0]
-        for j in range(1, size):
-            gradient[j] -= curvature[j, 0] * level_gradient
-            start[j], start_gradient[j] = beta[j], gradient[j]
-            inverse[j] = 1 / curvature[j, j] if curvature[j, j] > 0 else 0.0
-        for _ in range(MAX_SWEEPS):
-            largest = 0.0
-            for j in range(1, size):
-                pull = gradient[j] + curvature[j, j] * beta[j]
-                excess = abs(pull) - penalty * costs[fit, j]
-                new = np.copysign(excess, pull) * inverse[j] if excess > 0 else 0.0
-                change = new - beta[j]
-                if change != 0:
-                    beta[j] = new
-                    largest = max(largest, curvature[j, j] * change * change)
-                    for k in range(size):
-                        gradient[k] -= change * curvature[j, k]
-            if largest <= tolerance:
-                break
-        beta[0] += level_gradient / curvature[0, 0]
-        length = level_gradient**2 / curvature[0, 0]
-        for j in range(1, size):
-            beta[0] -= curvature[j, 0] * (beta[j] - start[j])
-            length += (beta[j] - start[j]) * (start_gradient[j] - gradient[j])
-        longest = max(longest, length)
-    return longest

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from plasmode import plugins
 from plasmode.errors import InputError, describe, located, suggestion
-from plasmode.learners.base import Learner
+from plasmode.learners.base import Classifier, Learner
 from plasmode.learners.registry import LEARNERS, LIBRARIES
 
 # A canonical library: one {name: settings} for each learner, in a fixed order.
@@ -92,7 +92,7 @@ def check(candidate: Candidate, binary: bool) -> None:
         except (TypeError, ValueError) as error:
             raise InputError(describe(error)) from None
         tags = learner.__sklearn_tags__() if _has_foreign_tags(learner) else None
-        if tags and tags.estimator_type == "classifier":
+        if isinstance(learner, Classifier) or (tags and tags.estimator_type == "classifier"):
             if not binary:
                 raise InputError(
                     "a classifier cannot fit a continuous outcome: list it under treatment_library"

@@ -1,6 +1,6 @@
 """The Super Learner: a convex mix of learners, weighted by cross-validated least squares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from inspect import signature
@@ -42,10 +42,19 @@ class Ensemble:
 
 
 def super_learn(
-    library: Sequence[Candidate], task: Task, new_x: np.ndarray, folds: int
+    library: Sequence[Candidate],
+    task: Task,
+    new_x: np.ndarray,
+    folds: int,
+    barred: Mapping[str, str] | None = None,
 ) -> Ensemble:
-    """Fit on the task and predict `new_x`. A learner that fails is dropped, with its reason."""
-    dropped: dict[str, str] = {}
+    """Fit on the task and predict `new_x`. A learner that fails is dropped, with its reason.
+
+    Those in `barred` are dropped untried, for the reasons given there.
+    """
+    if not len(task.y):
+        raise EstimationError("there are no rows to fit it on")
+    dropped = dict(barred or {})
     held_out: dict[str, np.ndarray] = {}
     fitted: dict[str, Any] = {}
     predicted: dict[str, np.ndarray] = {}
