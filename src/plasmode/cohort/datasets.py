@@ -1,13 +1,15 @@
 """The cohorts that a study can ask for by name."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from importlib.metadata import distribution
 from pathlib import Path
 
 import pandas as pd
 
 from plasmode.cohort.read import read_table
+from plasmode.cohort.rhc import analysis_table
 from plasmode.errors import InputError, suggestion
 from plasmode.study.data import Data
 
@@ -24,6 +26,8 @@ class Dataset:
     title: str
     credit: str
     download: Download | None = None
+    derive: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    """Makes the cohort from the file as read."""
 
 
 DATASETS = {
@@ -54,6 +58,7 @@ DATASETS = {
         ),
     ),
 }
+DATASETS["rhc-coded"] = replace(DATASETS["rhc"], derive=analysis_table)
 
 
 def dataset(name: str) -> Dataset:
@@ -63,9 +68,11 @@ def dataset(name: str) -> Dataset:
 
 
 def read_dataset(name: str, data: Data | None = None) -> pd.DataFrame:
-    download = dataset(name).download
-    if download:
-        return read_table(fetch(download), data)
+    known = dataset(name)
+    if known.download and known.derive:
+        return known.derive(pd.read_csv(fetch(known.download)))
+    if known.download:
+        return read_table(fetch(known.download), data)
     # Importing causaldata would import statsmodels.
     path = distribution("causaldata").locate_file("causaldata/nhefs_complete/nhefs_complete.dta")
     return pd.read_stata(str(path)).astype(float)
