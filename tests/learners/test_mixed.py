@@ -20,6 +20,7 @@ def test_fits_agree_with_lme4(name):
     assert fixed == pytest.approx(np.ravel(LME4[name]["fixed"]), abs=2e-5)
     assert fit.sd == pytest.approx(LME4[name]["sd"], abs=2e-5)
     assert fit.effects == pytest.approx(LME4[name]["effects"], abs=2e-5)
+    assert fit.sd**2 * (1 - fit.reliability) == pytest.approx(LME4[name]["variances"], abs=2e-5)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ d$level <- with(d, a + x + (j %% 6) / 3 + 2 * sin(7 * i + j^2))
 uneven <- subset(d, i <= 10 + j)
 tight <- glmerControl(optimizer = "bobyqa", tolPwrss = 1e-12)
 keep <- function(fit) list(fixed = unname(fixef(fit)), sd = sqrt(VarCorr(fit)$j[1]),
-                           effects = ranef(fit)$j[, 1])
+                           effects = ranef(fit)$j[, 1],
+                           variances = c(attr(ranef(fit)$j, "postVar")))
 d$confounder <- d$a + 1.2 * d$x
 score <- fitted(glm(a ~ confounder + z, binomial, d))
 d$stabilised <- ifelse(d$a == 1, mean(d$a) / score, (1 - mean(d$a)) / (1 - score))

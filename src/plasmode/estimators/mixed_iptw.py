@@ -80,7 +80,8 @@ class MixedIPTW(Method):
 
     def _fit_treatment(self, x: np.ndarray, a: np.ndarray, clusters: np.ndarray) -> MixedFit:
         if self.propensity == "pooled":
-            return MixedFit(regress(x, a, True), 0.0, np.zeros(clusters.max() + 1))
+            nothing = np.zeros(clusters.max() + 1)
+            return MixedFit(regress(x, a, True), 0.0, nothing, nothing)
         if not (np.bincount(clusters, a) * np.bincount(clusters, 1 - a)).any():
             raise EstimationError(
                 "no cluster has both treated and untreated rows: set propensity to pooled"

@@ -25,6 +25,8 @@ class MixedFit:
     sd: float
     effects: np.ndarray
     """Each cluster's conditional mode, on the link scale."""
+    reliability: np.ndarray
+    """The variance of each of those, as a share of the intercepts' own."""
 
 
 def fit_mixed(
@@ -44,13 +46,13 @@ def fit_mixed(
         likelihood = MixedLogit(design, y, clusters, weights, offset)
         parameters = likelihood.maximise()
         solution, sd = parameters[:-1], parameters[-1]
-        effects = sd * likelihood.modes(parameters)
+        effects, reliability = likelihood.effects(parameters)
     else:
-        solution, sd, effects = _fit_linear(design, y - offset, clusters, weights)
+        solution, sd, effects, reliability = _fit_linear(design, y - offset, clusters, weights)
     slopes = np.zeros(x.shape[1])
     slopes[kept] = solve_triangular(triangle, solution[1:], check_finite=False)
     fixed = Regression(float(solution[0] - centre @ slopes), slopes, kept, binary)
-    return MixedFit(fixed, float(sd), effects)
+    return MixedFit(fixed, float(sd), effects, reliability)
 
 
 def cluster_influence(
@@ -112,9 +114,11 @@ class MixedLogit:
         level = self.deviance(np.append(coefficients, 0))[0] < 2 * found.fun + _NEGLIGIBLE
         return np.append(coefficients, 0 if level else abs(sd))
 
-    def modes(self, parameters: np.ndarray) -> np.ndarray:
-        """Each cluster's likeliest intercept, in SDs."""
-        return self._solve(parameters)[0]
+    def effects(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cluster's likeliest intercept, and its reliability."""
+        sd, (modes, linear) = parameters[-1], self._solve(parameters)
+        signal = sd**2 * self._sum(self.weights * expit(linear) * expit(-linear))
+        return sd * modes, signal / (1 + signal)
 
     def deviance(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """Its value and its gradient."""
@@ -225,7 +229,7 @@ def _eliminate_intercepts(
 
 def _fit_linear(
     design: np.ndarray, y: np.ndarray, clusters: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, float, np.ndarray]:
+) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     """Search over the ratio of the two variances, given which all else has a closed form."""
     # The columns are orthogonal. Taking their part out first keeps a close fit accurate.
     pooled = y @ design / np.einsum("ij,ij->j", design, design)
@@ -233,7 +237,7 @@ def _fit_linear(
     within, sizes, means = _decompose(np.column_stack([design, residuals]), clusters, weights)
     df = len(y) - design.shape[1]
     if np.linalg.norm(residuals) <= 1e-10 * np.linalg.norm(y):
-        return pooled, 0.0, np.zeros(len(sizes))
+        return pooled, 0.0, 0 * sizes, 0 * sizes
 
     def factor(ratio: float) -> np.ndarray:
         scaled = means * np.sqrt(sizes / (1 + ratio * sizes))[:, None]
@@ -247,5 +251,6 @@ def _fit_linear(
     ratio = 0.0 if deviance(0) < found.fun + _NEGLIGIBLE else float(np.exp(found.x))
     root = factor(ratio)
     change = solve_triangular(root[:-1, :-1], root[:-1, -1], check_finite=False)
-    effects = (means[:, -1] - means[:, :-1] @ change) * ratio * sizes / (1 + ratio * sizes)
-    return pooled + change, float(root[-1, -1] * np.sqrt(ratio / df)), effects
+    reliability = ratio * sizes / (1 + ratio * sizes)
+    effects = reliability * (means[:, -1] - means[:, :-1] @ change)
+    return pooled + change, float(root[-1, -1] * np.sqrt(ratio / df)), effects, reliability
