@@ -6,7 +6,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from plasmode.learners import trees
+from plasmode.learners import leaves, ranks, trees
 from plasmode.learners.forest import ForestClassifier, ForestRegressor
 
 R = pd.read_csv(Path(__file__).parents[1] / "reference" / "trees.csv")
@@ -15,7 +15,8 @@ X, TRAIN = R.filter(regex="^X").to_numpy(), R.train.to_numpy() == 1
 
 def one_tree(x, y, counts, min_node_size):
     rng = np.random.default_rng(0)
-    return trees.grow(trees.rank_columns(x), y, counts[None], x.shape[1], min_node_size, rng)
+    rule = trees.Rule(np.array([x.shape[1]]), min_node_size)
+    return trees.grow(ranks.rank_columns(x), y, counts[None], rule, rng)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -115,6 +116,11 @@ def test_mtry_beyond_the_columns_means_all():
     np.testing.assert_array_equal(every, more)
 
 
+def test_mtry_may_be_the_root_of_the_columns():
+    root, three = (ForestRegressor(trees=5, mtry=m).fit(X, R.y).predict(X) for m in ("sqrt", 3))
+    np.testing.assert_array_equal(root, three)
+
+
 @pytest.mark.parametrize("name", ["trees", "mtry", "min_node_size"])
 @pytest.mark.parametrize("value", [0, 2.5, "many"])
 def test_bad_settings_are_named(name, value):
@@ -126,5 +132,6 @@ def test_each_kernel_is_compiled_for_one_signature():
     for x in (X, np.asfortranarray(X), X[:, :1], X[:, :0]):
         ForestRegressor(trees=1, mtry=np.int32(1)).fit(x, R.a).predict(x[:1])
         ForestClassifier(trees=2).fit(x, R.a).predict(x)
-    kernels = [value for value in vars(trees).values() if isinstance(value, Dispatcher)]
+    values = [value for module in (leaves, ranks, trees) for value in vars(module).values()]
+    kernels = [value for value in values if isinstance(value, Dispatcher)]
     assert max(len(kernel.signatures) for kernel in kernels) == 1

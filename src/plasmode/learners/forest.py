@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import isqrt
+from typing import Literal
 
 import numpy as np
 
@@ -11,34 +12,33 @@ from plasmode.learners.base import (
     Regressor,
     require_whole,
 )
-from plasmode.learners.trees import LEAF, Trees, grow, rank_columns
-
-_BATCH_CELLS = 2**16  # trees x rows grown at once, which bounds the working memory
+from plasmode.learners.leaves import LEAF, Trees
+from plasmode.learners.ranks import rank_columns
+from plasmode.learners.trees import Rule, batch_sizes, grow
 
 
 @dataclass(eq=False)
 class _Forest(Learner):
     trees: int = 1000
-    mtry: int | None = None
+    mtry: int | Literal["sqrt"] | None = None
     min_node_size: int = 5
     random_state: int = 0
 
     def check_settings(self) -> None:
         require_whole("trees", self.trees, 1)
         require_whole("min_node_size", self.min_node_size, 1)
-        if self.mtry is not None:
+        if self.mtry not in (None, "sqrt"):
             require_whole("mtry", self.mtry, 1)
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
         n, p = x.shape
-        mtry = self.mtry or max(self._default_mtry(p), 1)
+        mtry = isqrt(p) if self.mtry == "sqrt" else self.mtry or max(self._default_mtry(p), 1)
         rng = np.random.default_rng(self.random_state)
         columns = rank_columns(x)
-        step = max(_BATCH_CELLS // n, 1)
+        rule = Rule(np.array([min(mtry, p)]), self.min_node_size)
         self.batches_ = []
-        for done in range(0, self.trees, step):
-            counts = _bootstrap(min(step, self.trees - done), n, rng)
-            batch = grow(columns, y, counts, min(mtry, p), self.min_node_size, rng)
+        for size in batch_sizes(self.trees, n):
+            batch = grow(columns, y, _bootstrap(size, n, rng), rule, rng)
             self._finish(batch)
             self.batches_.append(batch)
 
