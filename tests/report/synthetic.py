@@ -10,7 +10,9 @@ TRUTH = 7.4321
 OBSERVED = 9.8765
 
 
-def cell(estimator, errors, se=1.0, scenario="s", estimand="ate", seconds=1.0, truth=TRUTH):
+def cell(
+    estimator, errors, se=1.0, scenario="s", estimand="ate", seconds=1.0, truth=TRUTH, flagged=False
+):
     """Rows of estimates; an error that is NaN is a failed replicate."""
     estimate = truth + np.asarray(errors, float)
     failed = np.isnan(estimate)
@@ -28,7 +30,9 @@ def cell(estimator, errors, se=1.0, scenario="s", estimand="ate", seconds=1.0, t
             "truth": truth,
             "seconds": seconds,
             "status": np.where(failed, "failed", "ok"),
-            "message": np.where(failed, "an arm has no events", ""),
+            "message": np.where(
+                failed, "an arm has no events", np.where(flagged, "did not converge", "")
+            ),
         }
     )
 
@@ -53,7 +57,28 @@ DIAGNOSTICS = {
 }
 
 
-def results(*cells, report=None, published=(), partial=(), blind=False, assignment="redrawn"):
+def recorded(by_run):
+    """A table of diagnostics, from their means by scenario and estimator."""
+    rows = [
+        (*run, name, mean, 0.0625, 60)
+        for run, means in by_run.items()
+        for name, mean in means.items()
+    ]
+    return pd.DataFrame(
+        rows, columns=["scenario", "estimator", "diagnostic", "mean", "mcse", "replicates"]
+    )
+
+
+def results(
+    *cells,
+    report=None,
+    published=(),
+    partial=(),
+    blind=False,
+    assignment="redrawn",
+    diagnostics=None,
+):
+    """`diagnostics` stand for both the simulated and the real data."""
     estimates = pd.concat(cells, ignore_index=True)
     ran = estimates[["scenario", "estimator", "estimand"]].drop_duplicates()
     models = {"treatment_model": "A ~ x + z", "outcome_model": "Y ~ A + x + z + x:z"}
@@ -74,7 +99,7 @@ def results(*cells, report=None, published=(), partial=(), blind=False, assignme
         "fidelity": FIDELITY,
     }
     provenance = {
-        "format_version": 1,
+        "format_version": 2,
         "name": "synthetic",
         "study": {"seed": 1, "blind": blind, "report": report or {}},
         "data": {
@@ -85,6 +110,9 @@ def results(*cells, report=None, published=(), partial=(), blind=False, assignme
             "outcome": "Y",
             "treated": "1",
             "event": None,
+            "instrument": None,
+            "cluster": None,
+            "surrogates": 0,
             "rows_read": 837,
             "rows_used": 800,
             "missing_policy": "complete_cases",
@@ -105,8 +133,7 @@ def results(*cells, report=None, published=(), partial=(), blind=False, assignme
         "partial": list(partial),
         "versions": {"plasmode": "0.1.0"},
     }
-    means = pd.DataFrame({"diagnostic": list(DIAGNOSTICS), "mean": list(DIAGNOSTICS.values())})
-    pairs = ran[["scenario", "estimator"]].drop_duplicates()
-    diagnostics = pairs.merge(means, how="cross").assign(replicates=len(cells[0]))
+    runs = zip(ran["scenario"], ran["estimator"], strict=True)
+    means = recorded(diagnostics or dict.fromkeys(runs, DIAGNOSTICS))
     observed = ran.assign(estimate=OBSERVED, se=0.5, lower=8.9, upper=10.9, status="ok", message="")
-    return Results(provenance, estimates, diagnostics, observed)
+    return Results(provenance, estimates, means, observed, means)

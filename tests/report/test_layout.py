@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from plasmode.errors import InputError
 from plasmode.performance.published import read_published
-from plasmode.study.layout import Report
+from plasmode.study.layout import Report, select
 
 HEADER = "table,scenario,estimator,measure,published\n"
 
@@ -47,3 +47,43 @@ def test_a_published_file_from_a_spreadsheet_reads_like_a_clean_one(tmp_path):
     )
     (tmp_path / "saved.csv").write_text(saved)
     assert read_published(tmp_path / "saved.csv") == read_published(tmp_path / "clean.csv")
+
+
+GRID = {"kind": "intervals", "estimators": ["iv"], "columns": ["x", "y"], "rows": {"r": ["a", "b"]}}
+
+
+@pytest.mark.parametrize(
+    ("section", "layout", "complaint"),
+    [
+        ("tables", {"scenarios": "c*"}, r"unknown scenario 'c\*'"),
+        ("tables", {"labels": {"ivv": "IV"}}, "Did you mean 'iv'"),
+        ("tables", {"estimand": "att"}, "none of its estimators gives 'att'.*ate, late"),
+        ("tables", {"estimators": "ols", "estimand": "late"}, "gives 'late'"),
+        ("tables", {"truth": "late"}, "scenario 'b' has no true 'late'"),
+        ("tables", {"measures": [{"label": "x"}]}, "either a 'measure' or a 'diagnostic'"),
+        ("tables", {"measures": [{"measure": "iqr", "spread": True}]}, "these measures only"),
+        ("tables", {"group_by": "estimator"}, "needs 'columns: measures'"),
+        ("tables", {"flagged": "exclude", "measures": [{"diagnostic": "f"}]}, "all replicates"),
+        ("figures", GRID | {"rows": {"r": ["a"]}}, "one scenario for each"),
+        ("figures", GRID | {"rows": {"r": ["a", "c"]}}, "unknown scenario 'c'"),
+        ("figures", GRID | {"estimators": None}, "needs an 'estimator'"),
+        ("figures", GRID | {"estimators": "*"}, r"unknown estimator '\*'"),
+        ("figures", GRID | {"kind": "zip"}, "a grid needs"),
+        ("figures", {"observed": True}, "'kind: balance' only"),
+    ],
+)
+def test_a_layout_that_cannot_be_filled_is_refused(section, layout, complaint):
+    def check(given):
+        report = Report.parse(given)
+        report.check(["a", "b"], ["ols", "iv"])
+        report.check_estimands(
+            {"ols": ["ate"], "iv": ["late"]}, {"a": ["ate", "late"], "b": ["ate"]}
+        )
+
+    check({"tables": {"1": {"scenarios": "a*", "truth": "late"}}, "figures": {"1": GRID}})
+    with pytest.raises(InputError, match=complaint):
+        check({section: {"1": layout}})
+
+
+def test_a_name_is_taken_as_it_stands_before_it_is_a_glob():
+    assert select(["b*", "a[1]", "*"], ["a1", "a[1]", "b2", "b1"]) == ["b2", "b1", "a[1]", "a1"]

@@ -18,6 +18,7 @@ def test_measures_match_plain_formulas():
     errors, ses = [-8.0, -0.5, 0.25, 1.0, 3.0, 2.0], [1.0, 0.5, 2.0, 1.5, 1.0, 0.75]
     bias, variance = statistics.mean(errors), statistics.variance(errors)
     mse, model_se = statistics.mean(e**2 for e in errors), np.linalg.norm(ses) / 6**0.5
+    cuts = statistics.quantiles(errors, n=40, method="inclusive")
     expected = {
         "mean_estimate": TRUTH + bias,
         "bias": bias,
@@ -35,8 +36,20 @@ def test_measures_match_plain_formulas():
         "power": 5 / 6,
         "failure_rate": 1 / 7,
         "median_seconds": 1.0,
+        "median_estimate": TRUTH + statistics.median(errors),
+        "lower_quantile": TRUTH + cuts[0],
+        "upper_quantile": TRUTH + cuts[-1],
+        "iqr": cuts[29] - cuts[9],
+        "median_absolute_error": 1.5,
+        "median_half_length": 1.96,
+        "mean_se": statistics.mean(ses),
+        "mean_z": statistics.mean(e / se for e, se in zip(errors, ses, strict=True)),
+        "relative_bias": bias / TRUTH,
+        "relative_error": 14.75 / 6 / TRUTH,
+        "mse_plus_variance": mse + variance,
+        "flagged_rate": 2 / 6,
     }
-    found = measures(cell("e", [*errors, np.nan], np.array([*ses, 1.0])))
+    found = measures(cell("e", [*errors, np.nan], np.array([*ses, 1.0]), flagged=np.arange(7) < 2))
     assert set(expected) == set(MEASURES)
     assert found["value"].to_dict() == pytest.approx(expected)
     assert found.loc["bias", "mcse"] == pytest.approx(sem(errors))
@@ -57,6 +70,7 @@ def test_monte_carlo_ses_match_the_spread_between_studies():
         rng.gamma(30, 0.03, studies * n),
         seconds=rng.lognormal(size=studies * n),
         truth=1.0,
+        flagged=rng.random(studies * n) < 0.2,
     ).assign(scenario=np.arange(studies).repeat(n))
     rows.loc[rng.random(len(rows)) < 0.1, "status"] = "failed"
     by_measure = summarise(rows).groupby("measure")

@@ -164,3 +164,74 @@ def test_one_wild_estimate_cannot_hide_behind_its_own_noise(rng):
     found = first(cell("tame", errors, seconds=2), cell("odd", odd))
     assert (found["cheapest"], found["recommended"]) == ("odd", "tame")
     assert found["outcome"] == "provisional"
+
+
+def quotients(rng, n, spreads):
+    """Errors with no mean, from estimators that share their denominator."""
+    shared, bottom = rng.normal(size=n), 1 + rng.normal(size=n)
+    return [spread * (0.9 * shared + 0.19**0.5 * rng.normal(size=n)) / bottom for spread in spreads]
+
+
+def test_medians_rarely_separate_equivalent_quotients_and_do_find_a_worse_one(rng):
+    def separated(studies, n, spreads):
+        def tied():
+            cells = {i: {"s": record(e)} for i, e in enumerate(quotients(rng, n, spreads))}
+            return len(Ranking(cells, "median_absolute_error").tied())
+
+        return np.mean([tied() < 2 for _ in range(studies)])
+
+    assert separated(400, 50, [1, 1]) < 0.05
+    assert separated(50, 200, [1, 1.5]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("estimand", "strength", "winner"),
+    [("proportion_explained", 99, "tight"), ("ate", 3, "tight"), ("ate", 99, "loose")],
+)
+def test_a_few_wild_draws_do_not_decide_between_ratios(rng, estimand, strength, winner):
+    errors = rng.normal(size=500)
+    tight = np.where(np.arange(500) < 10, 1000, errors)
+    found = results(
+        cell("tight", tight, np.maximum(np.abs(tight), 1), estimand=estimand),
+        cell("loose", 2 * errors, 2, estimand=estimand),
+        diagnostics={("s", "tight"): {"first_stage_f": strength}},
+    )
+    [comparison] = judge(found)["comparisons"]
+    assert comparison["tied"] == [winner]
+    said = " ".join(comparison["details"])
+    assert ("lowest median absolute error" in said) == (winner == "tight")
+    assert ("wild estimates make up most of the RMSE of tight" in said) == (winner == "loose")
+
+
+def test_estimators_of_different_estimands_are_not_rivals(rng):
+    errors = rng.normal(size=500)
+    verdict = judge(
+        results(
+            cell("forest", errors / 9, 1 / 9, estimand="log_or"),
+            cell("matching", errors, estimand="matched_att", truth=50 * rng.normal(size=500)),
+        )
+    )
+    assert "choose the estimand first" in verdict["text"]
+    assert [c["recommended"] for c in verdict["comparisons"]] == ["forest", "matching"]
+    assert all("no rival" in c["details"][0] for c in verdict["comparisons"])
+
+
+def test_coverage_is_that_of_the_stored_interval(rng):
+    rows = cell("few-clusters", rng.standard_t(3, 2000))
+    t_interval = rows.assign(lower=rows["estimate"] - 3.182, upper=rows["estimate"] + 3.182)
+    assert (first(rows)["outcome"], first(t_interval)["outcome"]) == ("none_adequate", "chosen")
+
+
+def test_the_verdict_says_in_which_scenarios_each_is_ruled_out(rng):
+    errors = rng.normal(size=200)
+    biases = {"often": (2, 2, 0), "once": (0, 0, 9)}
+    found = first(
+        *(
+            cell(e, errors + b, 1, s)
+            for e, by in biases.items()
+            for s, b in zip("xyz", by, strict=True)
+        )
+    )
+    assert found["headline"].endswith("none is adequate in every scenario.")
+    assert [f["ruled_out_in"] for f in found["estimators"].values()] == [["x", "y"], ["z"]]
+    assert found["details"][0].startswith("Ruled out, mildest first: once")

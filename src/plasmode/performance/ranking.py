@@ -1,28 +1,32 @@
-"""The verdict's second step: RMSE compared in pairs on shared replicates, at its worst.
+"""The verdict's second step: error compared in pairs on shared replicates, at its worst.
 
-Scenarios differ in scale, so an estimator's *regret* in one is its log RMSE less that of the best
-there. Its worst regret over scenarios is what ranks it.
+Scenarios differ in scale, so an estimator's *regret* in one is the log of its criterion (RMSE, or
+median absolute error) less that of the best there. Its worst regret over scenarios ranks it.
 """
 
+from functools import lru_cache
 from itertools import combinations
 from math import log
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from plasmode.performance.screen import ALPHA, FEWEST_REPLICATES, Cell
+from plasmode.performance.replicates import FEWEST_REPLICATES
+from plasmode.performance.screen import ALPHA, Cell
+from plasmode.streams import stream
 
 NEGLIGIBLE = log(1.01)
 POWER = 0.8
 _LARGEST_SHARE = 0.9
+_RESAMPLES = 200
 _STUDY_SIZES = [step * 10**power for power in range(4) for step in (15, 20, 30, 50, 70, 100)]
 MOST_REPLICATES = _STUDY_SIZES[-1]
 
 
 class Ranking:
-    """Pairwise log RMSE ratios, in arrays indexed by scenario, estimator and rival."""
+    """Pairwise log ratios of the criterion, in arrays indexed by scenario, estimator and rival."""
 
-    def __init__(self, cells: dict[str, dict[str, Cell]]) -> None:
+    def __init__(self, cells: dict[str, dict[str, Cell]], criterion: str = "rmse") -> None:
         self.names = list(cells)
         scenarios = list(cells[self.names[0]])
         shape = (len(scenarios), len(cells), len(cells))
@@ -31,7 +35,8 @@ class Ranking:
         pairs = list(combinations(range(len(cells)), 2))
         for s, scenario in enumerate(scenarios):
             for a, b in pairs:
-                gap, spread, shared = _pair(*(cells[self.names[i]][scenario] for i in (a, b)))
+                first, second = (cells[self.names[i]][scenario] for i in (a, b))
+                gap, spread, shared = _pair(first, second, criterion)
                 self._gap[s, a, b], self._gap[s, b, a] = gap, -gap
                 self._spread[s, a, b] = self._spread[s, b, a] = spread
                 self._shared[s, a, b] = self._shared[s, b, a] = shared
@@ -41,8 +46,8 @@ class Ranking:
         self._regret = self._gap.max(axis=(0, 2))
         self._beaten = self._beaten_by(critical * self._spread / self._shared**0.5)
 
-    def relative_rmse(self, name: str) -> float:
-        """Its RMSE over the best one's, in its worst scenario."""
+    def relative(self, name: str) -> float:
+        """Its criterion over the best one's, in its worst scenario."""
         return float(np.exp(self._regret[self.names.index(name)]))
 
     def tied(self) -> list[str]:
@@ -77,18 +82,34 @@ class Ranking:
         return sure & (self._regret[:, None] - self._regret[None, :] > NEGLIGIBLE)
 
 
-def _pair(first: Cell, second: Cell) -> tuple[float, float, int]:
-    """The log RMSE ratio, the SD of its jackknife values, and the replicates that it rests on."""
+def _pair(first: Cell, second: Cell, criterion: str) -> tuple[float, float, int]:
+    """The log ratio, its SE times the root of the replicates that it rests on, and their count."""
     shared, *places = np.intersect1d(first.replicates, second.replicates, return_indices=True)
     if len(shared) < FEWEST_REPLICATES:
         return 0.0, np.inf, FEWEST_REPLICATES
     # The limits keep an exact or a wild estimator's logarithm finite.
     a, b = (
-        np.abs(cell.errors[at]).clip(1e-100, 1e100) ** 2
+        np.abs(cell.errors[at]).clip(1e-100, 1e100)
         for cell, at in zip((first, second), places, strict=True)
     )
-    influence = _jackknife(a) - _jackknife(b)
-    return (log(a.mean()) - log(b.mean())) / 2, influence.std(ddof=1), len(shared)
+    gap, spread = _rmse_gap(a**2, b**2) if criterion == "rmse" else _median_gap(a, b)
+    return gap, spread, len(shared)
+
+
+def _rmse_gap(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
+    return (log(a.mean()) - log(b.mean())) / 2, (_jackknife(a) - _jackknife(b)).std(ddof=1)
+
+
+def _median_gap(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
+    """A paired bootstrap, since the jackknife fails for a median."""
+    resamples = _resamples(len(a))
+    gaps = np.log(np.median(a[resamples], axis=1) / np.median(b[resamples], axis=1))
+    return log(np.median(a) / np.median(b)), gaps.std(ddof=1) * len(a) ** 0.5
+
+
+@lru_cache(maxsize=1)
+def _resamples(n: int) -> np.ndarray:
+    return stream("verdict").integers(n, size=(_RESAMPLES, n))
 
 
 def _jackknife(squares: np.ndarray) -> np.ndarray:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtrc, betaincinv
 
+from plasmode.performance.replicates import FEWEST_REPLICATES
+
 ALPHA = 0.05
-FEWEST_REPLICATES = 20
 FEWEST_TO_CONFIRM = 100
 
 
@@ -57,10 +58,14 @@ def screen(cells: dict[str, Cell], rivals: int) -> dict[str, Any]:
 
     # Any one test can reject an estimator, but every test must agree to confirm it.
     to_reject, to_confirm = ALPHA / (rivals * len(cells) * len(checks)), ALPHA / rivals
-    for measure, limit, counts in checks:
-        broken = {n: f / t for n, (f, t) in counts.items() if limit.broken(f, t, to_reject)}
-        if broken:
-            return _finding("inadequate", measure, broken)
+    broken = {
+        measure: {n: f / t for n, (f, t) in counts.items() if limit.broken(f, t, to_reject)}
+        for measure, limit, counts in checks
+    }
+    ruled_out_in = [name for name in cells if any(name in rates for rates in broken.values())]
+    for measure, rates in broken.items():
+        if rates:
+            return _finding("inadequate", measure, rates) | {"ruled_out_in": ruled_out_in}
     scarcest = min(cells, key=lambda name: len(cells[name].errors))
     count = len(cells[scarcest].errors)
     scarcity = {"measure": "replicates", "scenario": scarcest, "value": count}

@@ -1,19 +1,19 @@
-"""Which estimator to use: screen on failures and coverage, then compare RMSE."""
+"""Which estimator to use: screen on failures and coverage, then compare error."""
 
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from plasmode.performance.measures import CELL, succeeded
+from plasmode.performance.caveats import QUOTIENTS, Caveats
 from plasmode.performance.ranking import Ranking
+from plasmode.performance.replicates import Replicates, by_cell
 from plasmode.performance.screen import Cell, screen
 from plasmode.performance.wording import describe, preamble
 from plasmode.results import Results
 
 _WIDEST_SAFE_GAP = 1.1
-"""A tie across a wider gap in RMSE shows too few replicates, not equal estimators."""
+"""A tie across a wider gap in error shows too few replicates, not equal estimators."""
 
 Cells = dict[str, dict[str, Cell]]
 """By estimator, then scenario."""
@@ -25,43 +25,36 @@ def judge(results: Results) -> dict[str, Any]:
     There is one comparison for each estimand and each set of scenarios that some estimator ran
     in, widest first, among all the estimators that ran in the whole of that set.
     """
+    records = by_cell(results.estimates)
+    caveats = Caveats(records, results.diagnostics)
+    controls = {name for name, e in results.provenance["estimators"].items() if e["control"]}
+    contenders: dict[str, Cells] = defaultdict(lambda: defaultdict(dict))
+    for (scenario, estimator, estimand), replicates in records.items():
+        if estimator not in controls:
+            contenders[estimand][estimator][scenario] = _cell(replicates)
     comparisons = [
-        _compare(estimand, scenarios, cells)
-        for estimand, cells in _contenders(results).items()
+        _compare(estimand, scenarios, cells, caveats)
+        for estimand, cells in contenders.items()
         for scenarios in _scenario_sets(cells)
     ]
     binary = results.provenance["data"]["event"] is not None
     for comparison in comparisons:
         comparison |= describe(comparison, binary)
     partial = results.provenance["partial"]
-    paragraphs = preamble(partial, bool(comparisons))
+    paragraphs = preamble(partial, comparisons)
     paragraphs += [" ".join([f"{c['scope']}:", c["headline"], *c["details"]]) for c in comparisons]
     return {"text": "\n\n".join(paragraphs), "partial": partial, "comparisons": comparisons}
 
 
-def _contenders(results: Results) -> dict[str, Cells]:
-    controls = [name for name, e in results.provenance["estimators"].items() if e["control"]]
-    estimates = results.estimates[~results.estimates["estimator"].isin(controls)]
-    contenders: dict[str, Cells] = defaultdict(lambda: defaultdict(dict))
-    for (scenario, estimator, estimand), rows in estimates.groupby(CELL, sort=False, observed=True):
-        contenders[estimand][estimator][scenario] = _cell(rows)
-    return contenders
-
-
-def _cell(rows: pd.DataFrame) -> Cell:
-    usable = succeeded(rows)
-    estimate, lower, upper, truth, seconds = (
-        rows[name].to_numpy(float, na_value=np.nan)[usable]
-        for name in ("estimate", "lower", "upper", "truth", "seconds")
-    )
-    has_interval = ~(np.isnan(lower) | np.isnan(upper))
+def _cell(replicates: Replicates) -> Cell:
+    covered = replicates.covers(replicates.truth)
     return Cell(
-        attempts=len(rows),
-        replicates=rows["replicate"].to_numpy()[usable],
-        errors=estimate - truth,
-        intervals=int(has_interval.sum()),
-        misses=int((has_interval & ((truth < lower) | (upper < truth))).sum()),
-        seconds=float(np.median(seconds)) if usable.any() else 0.0,
+        attempts=replicates.attempts,
+        replicates=replicates.number,
+        errors=replicates.error,
+        intervals=len(covered),
+        misses=int((~covered).sum()),
+        seconds=float(np.median(replicates.seconds)) if len(replicates.seconds) else 0.0,
     )
 
 
@@ -70,7 +63,9 @@ def _scenario_sets(cells: Cells) -> list[list[str]]:
     return sorted(distinct.values(), key=len, reverse=True)
 
 
-def _compare(estimand: str, scenarios: list[str], everyone: Cells) -> dict[str, Any]:
+def _compare(
+    estimand: str, scenarios: list[str], everyone: Cells, caveats: Caveats
+) -> dict[str, Any]:
     cells = {
         name: {scenario: ran[scenario] for scenario in scenarios}
         for name, ran in everyone.items()
@@ -79,15 +74,23 @@ def _compare(estimand: str, scenarios: list[str], everyone: Cells) -> dict[str, 
     findings = {
         name: screen(ran, len(cells))
         | {"seconds": sum(cell.seconds for cell in ran.values()) / len(ran)}
+        | caveats.of(name, scenarios, estimand)
         for name, ran in cells.items()
     }
 
     def having(*statuses: str) -> Cells:
         return {name: cells[name] for name in cells if findings[name]["status"] in statuses}
 
+    passed, unscreened = having("adequate", "unconfirmed"), having("no_interval")
+    if not any(cell.intervals for ran in cells.values() for cell in ran.values()):
+        passed, unscreened = unscreened, {}
+    ranked = [(scenario, name, estimand) for name in passed | unscreened for scenario in scenarios]
+    by_median = estimand in QUOTIENTS or any(map(caveats.has_no_mean, ranked))
+    criterion = "median_absolute_error" if by_median else "rmse"
     comparison: dict[str, Any] = {
         "estimand": estimand,
         "scenarios": scenarios,
+        "criterion": criterion,
         "outcome": "undecided" if having("too_few") else "none_adequate",
         "recommended": None,
         "cheapest": None,
@@ -96,23 +99,21 @@ def _compare(estimand: str, scenarios: list[str], everyone: Cells) -> dict[str, 
         "replicates_needed": None,
         "estimators": findings,
     }
-    passed, unscreened = having("adequate", "unconfirmed"), having("no_interval")
-    if not any(cell.intervals for ran in cells.values() for cell in ran.values()):
-        passed, unscreened = unscreened, {}
     if not passed:
         return comparison
 
-    ranking = Ranking(passed)
+    ranking = Ranking(passed, criterion)
     best, *others = tied = ranking.tied()
     for name in passed:
-        findings[name]["relative_rmse"] = ranking.relative_rmse(name)
+        findings[name][f"relative_{criterion}"] = ranking.relative(name)
     for name in others:
         findings[name]["replicates_needed"] = ranking.replicates_to_separate(best, name)
     for name, ran in unscreened.items():
-        findings[name]["beats_best"] = Ranking({best: cells[best], name: ran}).beats(name, best)
+        pair = Ranking({best: cells[best], name: ran}, criterion)
+        findings[name]["beats_best"] = pair.beats(name, best)
     by_cost = sorted(tied, key=lambda name: findings[name]["seconds"])
-    widest = _WIDEST_SAFE_GAP * ranking.relative_rmse(best)
-    choice = next(name for name in by_cost if ranking.relative_rmse(name) <= widest)
+    widest = _WIDEST_SAFE_GAP * ranking.relative(best)
+    choice = next(name for name in by_cost if ranking.relative(name) <= widest)
     needed = [size for name in others if (size := findings[name]["replicates_needed"])]
     settled = choice == by_cost[0] and findings[choice]["status"] == "adequate"
     return comparison | {

@@ -4,6 +4,7 @@ import textwrap
 from pathlib import Path
 
 from plasmode.files import atomic, write_csv, write_json, write_text
+from plasmode.performance.measures import summarise
 from plasmode.performance.verdict import judge
 from plasmode.report.grid import as_frame, as_latex, as_markdown
 from plasmode.report.tables import named_tables, published_frame, standard_tables
@@ -12,16 +13,19 @@ from plasmode.report.view import View
 from plasmode.results import Results
 
 _TABLE_PREFIXES = ("table-", "published-", "performance-", "timing.")
-_FIGURE_PREFIXES = ("figure-", "errors-", "intervals-", "zip-", "fidelity-")
-_CONSOLE_MEASURES = {
+_FIGURE_PREFIXES = ("figure-", "errors-", "intervals-", "zip-", "fidelity-", "balance-")
+_CONSOLE_MEANS = {
     "bias": "bias",
     "empirical_se": "emp. SE",
     "model_se": "model SE",
     "rmse": "RMSE",
-    "coverage": "coverage",
-    "failure_rate": "failed",
-    "median_seconds": "CPU s",
 }
+_CONSOLE_MEDIANS = {
+    "median_bias": "med. bias",
+    "iqr": "IQR",
+    "median_absolute_error": "med. |error|",
+}
+_CONSOLE_RATES = {"coverage": "coverage", "failure_rate": "failed", "median_seconds": "CPU s"}
 _CONSOLE_ROWS = 40
 _CONSOLE_WIDTH = 100
 
@@ -29,7 +33,7 @@ _CONSOLE_WIDTH = 100
 def write_summary(results: Results, folder: str | Path) -> None:
     """Write summary.csv, verdict.json, tables/ and, for a published study, published.csv."""
     view, folder = View(results), Path(folder)
-    write_csv(folder / "summary.csv", view.summary)
+    write_csv(folder / "summary.csv", summarise(results.estimates))
     write_json(folder / "verdict.json", judge(results), indent=2)
     if results.provenance["published"]:
         write_csv(folder / "published.csv", published_frame(view))
@@ -84,16 +88,16 @@ def console_summary(results: Results) -> str:
 
 
 def _console_table(view: View, scenario: str, estimators: list[str], estimand: str) -> str:
-    found = {
-        measure: [view.measures[scenario, name, estimand, measure] for name in estimators]
-        for measure in _CONSOLE_MEASURES
-    }
-    digits = decimals(rmse.value for rmse in found["rmse"])
-    own_digits = {"coverage": 3, "failure_rate": 3, "median_seconds": 3}
-    columns = [["replicates", *(str(bias.replicates) for bias in found["bias"])]]
-    for measure, label in _CONSOLE_MEASURES.items():
-        places = own_digits.get(measure, digits)
-        columns.append([label, *(number(m.value, places) or "-" for m in found[measure])])
+    cells = [(scenario, name, estimand) for name in estimators]
+    errors = _CONSOLE_MEDIANS if any(map(view.caveats.has_no_mean, cells)) else _CONSOLE_MEANS
+    *_, overall = errors
+    digits = decimals(view.measure(cell, overall).value for cell in cells)
+    columns = [["replicates", *(str(len(view.cells[cell].estimate)) for cell in cells)]]
+    for measure, label in (errors | _CONSOLE_RATES).items():
+        places = digits if measure in errors else 3
+        columns.append(
+            [label, *(number(view.measure(c, measure).value, places) or "-" for c in cells)]
+        )
     names = ["estimator", *(shorten(name, 30) for name in estimators)]
     padded = [[name.ljust(max(map(len, names))) for name in names]]
     padded += [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]

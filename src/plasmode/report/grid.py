@@ -1,7 +1,7 @@
 """A table of text, and its forms as CSV, Markdown and LaTeX."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import pandas as pd
@@ -20,6 +20,7 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "±": r"$\pm$",
     }
 )
 
@@ -42,6 +43,13 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     """Warnings, which even the CSV form carries."""
+
+    def head(self, most: int) -> "Grid":
+        """The first rows, and a note if there are more."""
+        if len(self.rows) <= most:
+            return self
+        note = f"These are the first {most:,} of {len(self.rows):,} rows; the files hold them all."
+        return replace(self, rows=self.rows[:most], notes=[note, *self.notes])
 
     def panels(self) -> list[Panel]:
         """The table cut into pieces that fit a page; a piece leaves out its empty blocks."""

@@ -1,13 +1,14 @@
 """Figures of the estimates in one scenario."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from plasmode.performance.replicates import Replicates
 from plasmode.report.text import shorten
 
 BLUE, ORANGE, GREY, INK = "#2f6f9f", "#d1571b", "#9aa5b1", "#1f2933"
@@ -16,8 +17,9 @@ MOST_INTERVALS = 100
 _MOST_POINTS = 500
 _NOMINAL = 0.95
 
-Estimates = dict[str, pd.DataFrame]
-"""The usable rows of each estimator, in order of replicate."""
+Span = tuple[float, float]
+Estimates = dict[str, Replicates]
+"""By the label of the estimator."""
 
 
 def label_inches(labels: list[str]) -> float:
@@ -37,36 +39,27 @@ def errors(
     top, bottom = figure.subplots(
         2, height_ratios=(2.2, 1), gridspec_kw=margins | {"top": 1 - 0.55 / height, "hspace": 0.1}
     )
-    samples = [(rows["estimate"] - rows["truth"]).to_numpy(float) for rows in estimates.values()]
-    low, high = _limits(samples)
+    samples = [replicates.error for replicates in estimates.values()]
     colours = [GREY if name in controls else BLUE for name in estimates]
-    for place, (sample, colour) in enumerate(zip(samples, colours, strict=True)):
-        _violin(top, place, sample[(low <= sample) & (sample <= high)], colour)
-    drawn = [place for place, sample in enumerate(samples) if len(sample)]
-    if drawn:
-        q1, median, q3 = np.transpose([np.percentile(samples[i], (25, 50, 75)) for i in drawn])
-        top.vlines(drawn, q1, q3, color=INK, linewidth=2.5)
-        top.plot(drawn, median, "o", color="white", markeredgecolor=INK, markersize=4.5)
+    violins(top, samples, colours, limits(samples, [0.0]))
     top.axhline(0, color=INK, linewidth=0.8)
-    span = (-0.6, len(labels) - 0.4)
-    top.set(xlim=span, ylim=(low, high), xticks=[], ylabel=f"Error: {label.lower()}")
+    top.set(xticks=[], ylabel=wrapped(f"Error: {label.lower()}", 44))
 
     shares, mcse = np.reshape(coverage, (-1, 2)).T
     bottom.bar(range(len(labels)), np.nan_to_num(shares), 0.7, color=colours, alpha=0.55)
+    # A Monte Carlo interval is normal, whatever the estimator's own.
     bottom.vlines(range(len(labels)), shares - 1.96 * mcse, shares + 1.96 * mcse, color=INK)
     bottom.axhline(_NOMINAL, color=ORANGE, linewidth=1, linestyle="--")
     for place, share in enumerate(shares):
         shown = f"{share:.0%}" if np.isfinite(share) else "n/a"
         bottom.text(place, share + 0.2 if share < 0.35 else 0.05, shown, ha="center", fontsize=8)
-    bottom.set(xlim=span, ylim=(0, 1.05), yticks=[0, 0.5, _NOMINAL], ylabel="Coverage")
-    bottom.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
+    bottom.set(xlim=top.get_xlim(), ylim=(0, 1.05), yticks=[0, 0.5, _NOMINAL], ylabel="Coverage")
+    name_ticks(bottom, labels)
 
     caption = (
         "Estimate minus truth, with its median and quartiles, over the coverage of 95% intervals "
         "with its Monte Carlo interval."
     ) + " Controls are grey." * (GREY in colours)
-    if beyond := sum(int(((sample < low) | (sample > high)).sum()) for sample in samples):
-        top.set_title(f"{beyond:,} beyond the axis", loc="right", fontsize=8, pad=2)
     return figure, caption
 
 
@@ -77,7 +70,7 @@ def intervals(estimates: Estimates, label: str, zipped: bool) -> tuple[Figure, s
     width, height = left + 5.2, 1.15 + band * max(len(labels), 1)
     figure = Figure(figsize=(width, height))
     axes = figure.add_axes((left / width, 0.6 / height, 5 / width, 1 - 1.15 / height))
-    bands = [_band(rows, zipped) for rows in estimates.values()]
+    bands = [_band(replicates, zipped) for replicates in estimates.values()]
     for place, (lower, error, upper) in enumerate(bands):
         heights = place + 0.92 - 0.84 * (np.arange(len(error)) + 0.5) / max(len(error), 1)
         ends = np.stack([np.c_[lower, heights], np.c_[upper, heights]], axis=1)
@@ -88,7 +81,7 @@ def intervals(estimates: Estimates, label: str, zipped: bool) -> tuple[Figure, s
             axes.add_collection(lines, autolim=False)
         if not zipped:
             axes.plot(error, heights, ".", color=INK, markersize=2.5 * thickness, markeredgewidth=0)
-    low, high = _limits([values for band_ in bands for values in band_])
+    low, high = limits([values for band_ in bands for values in band_], [0.0])
     if zipped:
         marks = np.arange(len(bands)) + 0.92 - 0.84 * _NOMINAL
         axes.hlines(marks, low, high, color=INK, linewidth=0.5, linestyle=":")
@@ -107,16 +100,35 @@ def intervals(estimates: Estimates, label: str, zipped: bool) -> tuple[Figure, s
     )
 
 
-def _band(rows: pd.DataFrame, zipped: bool) -> np.ndarray:
+def _band(replicates: Replicates, zipped: bool) -> np.ndarray:
     """Lower limits, estimates and upper limits, each less the truth."""
-    band = rows[["lower", "estimate", "upper"]].to_numpy(float).T - rows["truth"].to_numpy(float)
+    band = np.array([replicates.lower, replicates.estimate, replicates.upper]) - replicates.truth
     if not zipped:
         return band[:, :MOST_INTERVALS]
     band = band[:, np.isfinite(band).all(axis=0)]
     lower, _, upper = band
     order = np.argsort(np.abs(lower + upper) / np.maximum(upper - lower, 1e-100))
-    count = min(len(order), MOST_INTERVALS)
-    return band[:, order[((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(int)]]
+    return band[:, thinned(order, MOST_INTERVALS)]
+
+
+def thinned(order: np.ndarray, most: int) -> np.ndarray:
+    """Evenly spaced entries, which stand for the whole."""
+    count = min(len(order), most)
+    return order[((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(int)]
+
+
+def violins(axes: Axes, samples: list[np.ndarray], colours: list[str], span: Span) -> None:
+    """Each with its median and quartiles, which count the values beyond the axis too."""
+    for place, (sample, colour) in enumerate(zip(samples, colours, strict=True)):
+        _violin(axes, place, sample[(span[0] <= sample) & (sample <= span[1])], colour)
+    drawn = [place for place, sample in enumerate(samples) if len(sample)]
+    if drawn:
+        q1, median, q3 = np.transpose([np.percentile(samples[i], (25, 50, 75)) for i in drawn])
+        axes.vlines(drawn, q1, q3, color=INK, linewidth=2.5)
+        axes.plot(drawn, median, "o", color="white", markeredgecolor=INK, markersize=4.5)
+    axes.set(xlim=(-0.6, len(samples) - 0.4), ylim=span)
+    if beyond := count_beyond(samples, span):
+        axes.set_title(f"{beyond:,} beyond the axis", loc="right", fontsize=7.5, pad=2)
 
 
 def _violin(axes: Axes, place: int, sample: np.ndarray, colour: str) -> None:
@@ -127,13 +139,29 @@ def _violin(axes: Axes, place: int, sample: np.ndarray, colour: str) -> None:
         parts["bodies"][0].set(facecolor=colour, alpha=0.55)
 
 
-def _limits(samples: list[np.ndarray]) -> tuple[float, float]:
-    """An axis that holds zero and all but far outliers, which would flatten the rest."""
-    low = high = 0.0
+def name_ticks(axes: Axes, labels: list[str]) -> None:
+    axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
+
+
+def wrapped(label: str, width: int) -> str:
+    """On two lines if it is long, broken after a comma if there is one."""
+    label = shorten(label, 2 * width)
+    if len(label) > width and ", " in label:
+        return label.replace(", ", ",\n", 1)
+    return textwrap.fill(label, width, max_lines=2, placeholder="…")
+
+
+def count_beyond(samples: list[np.ndarray], span: Span) -> int:
+    return sum(int(((sample < span[0]) | (sample > span[1])).sum()) for sample in samples)
+
+
+def limits(samples: list[np.ndarray], marks: list[float]) -> Span:
+    """An axis that holds the marks and all but far outliers, which would flatten the rest."""
+    ends = list(marks)
     for sample in samples:
         if len(finite := sample[np.isfinite(sample)]):
             least, q1, q3, most = np.percentile(finite, (0, 25, 75, 100))
-            low = min(low, max(least, q1 - 3 * (q3 - q1)))
-            high = max(high, min(most, q3 + 3 * (q3 - q1)))
+            ends += [max(least, q1 - 3 * (q3 - q1)), min(most, q3 + 3 * (q3 - q1))]
+    low, high = min(ends, default=0.0), max(ends, default=0.0)
     pad = 0.04 * (high - low) or 1.0
     return low - pad, high + pad

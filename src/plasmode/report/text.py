@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 from hashlib import sha256
-from math import floor, isfinite, log10
+from math import exp, floor, isfinite, log10
 from statistics import median
 
+LONGEST_REASON = 300
 _LONGEST_STEM = 80
 
 
@@ -42,8 +43,14 @@ def number(value: float | None, digits: int | None = None) -> str:
 
 def with_mcse(value: float, mcse: float, digits: int) -> str:
     shown = number(value, digits)
-    if not (shown and isfinite(mcse)):
-        return shown
+    return f"{shown} ({mcse_text(mcse, digits)})" if shown and isfinite(mcse) else shown
+
+
+def mcse_text(mcse: float, digits: int) -> str:
     # An SE rounded to zero would claim that the figure is exact.
     first_figure = -floor(log10(mcse)) if mcse else 0
-    return f"{shown} ({number(mcse, max(digits, min(first_figure, digits + 2)))})"
+    return number(mcse, max(digits, min(first_figure, digits + 2)))
+
+
+def ratio(logarithm: float) -> float:
+    return exp(min(logarithm, 700))

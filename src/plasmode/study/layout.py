@@ -24,8 +24,8 @@ MEASURES = {
     "coverage": "Coverage",
     "bias_eliminated_coverage": "Bias-eliminated coverage",
     "power": "Power",
-    "failure_rate": "Failure rate",
     "median_seconds": "Median CPU seconds",
+    "failure_rate": "Failure rate",
     "median_estimate": "Median estimate",
     "lower_quantile": "2.5% quantile",
     "upper_quantile": "97.5% quantile",
@@ -100,6 +100,9 @@ class Layout(Section):
     labels: dict[str, str] = Field(default_factory=dict)
     """What to print for a scenario or an estimator."""
 
+    def label(self, name: str) -> str:
+        return self.labels.get(name, name)
+
 
 class Table(Layout):
     kind: Literal["performance", "coefficients"] = "performance"
@@ -148,6 +151,9 @@ class Figure(Layout):
     observed: bool = False
     """Balance in the real data, not the simulated."""
 
+    def row_estimators(self) -> list[str]:
+        return [row.estimator or (self.estimators or [""])[0] for row in self.rows.values()]
+
     @field_validator("rows", mode="before")
     @classmethod
     def _expand_lists(cls, given: Any) -> Any:
@@ -186,10 +192,10 @@ class Report(Section):
                 _check_patterns("scenario", layout.scenarios or [], scenarios)
                 _check_patterns("estimator", layout.estimators or [], estimators)
                 _check_names("scenario or estimator", layout.labels, [*scenarios, *estimators])
-                for row in layout.rows.values() if isinstance(layout, Figure) else ():
-                    _check_names("scenario", row.scenarios, scenarios)
-                    if row.estimator:
-                        _check_names("estimator", [row.estimator], estimators)
+                if isinstance(layout, Figure):
+                    _check_names("estimator", layout.row_estimators(), estimators)
+                    for row in layout.rows.values():
+                        _check_names("scenario", row.scenarios, scenarios)
 
     def check_estimands(
         self, given: Mapping[str, Collection[str]], truths: Mapping[str, Collection[str]]
@@ -201,7 +207,7 @@ class Report(Section):
         for place, layout in self._layouts():
             shown = select(layout.estimators or list(given), list(given))
             if isinstance(layout, Figure) and layout.rows:
-                shown = [row.estimator or shown[0] for row in layout.rows.values()]
+                shown = layout.row_estimators()
             offered = sorted({estimand for name in shown for estimand in given[name]})
             for estimand in layout.estimand or []:
                 if estimand not in offered:

@@ -1,0 +1,41 @@
+"""What can make an estimator's means mislead: weak instruments, wild draws and flagged ones."""
+
+from typing import Any
+
+import pandas as pd
+
+from plasmode.performance.replicates import CellKey, Replicates
+
+QUOTIENTS = ("late", "proportion_explained")
+"""Estimands that divide one effect by another, whose estimates may have no finite mean."""
+FIRST_STAGE = "first_stage_f"
+WEAK_INSTRUMENT = 10
+SURE_INSTRUMENT = 30
+"""From this mean F, the first stage is over five SEs from zero and no draw comes near it."""
+
+
+class Caveats:
+    def __init__(self, records: dict[CellKey, Replicates], diagnostics: pd.DataFrame) -> None:
+        self._records = records
+        rows = diagnostics[diagnostics["diagnostic"] == FIRST_STAGE].itertuples()
+        self._strength = {(row.scenario, row.estimator): row.mean for row in rows}
+
+    def has_no_mean(self, cell: CellKey) -> bool:
+        """Whether its estimates divide by something that can be near zero."""
+        weakish = self._strength.get(cell[:2], SURE_INSTRUMENT) < SURE_INSTRUMENT
+        return weakish or cell[2] in QUOTIENTS
+
+    def of(self, estimator: str, scenarios: list[str], estimand: str) -> dict[str, Any]:
+        """Whichever apply of `weak_instrument` and `flagged`, each at its worst, and `wild_in`."""
+        records = {name: self._records[name, estimator, estimand] for name in scenarios}
+        found: dict[str, Any] = {}
+        strength = {s: self._strength.get((s, estimator), WEAK_INSTRUMENT) for s in scenarios}
+        weakest = min(strength, key=strength.__getitem__)
+        if strength[weakest] < WEAK_INSTRUMENT:
+            found["weak_instrument"] = {"scenario": weakest, "value": float(strength[weakest])}
+        if rates := {s: float(r.flagged.mean()) for s, r in records.items() if r.flagged.any()}:
+            worst = max(rates, key=rates.__getitem__)
+            found["flagged"] = {"scenario": worst, "value": rates[worst]}
+        if wild := [name for name, replicates in records.items() if replicates.is_wild]:
+            found["wild_in"] = wild
+        return found
