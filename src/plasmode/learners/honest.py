@@ -19,6 +19,7 @@ _CHILD_SHARE = 0.05
 _TRIES = 1024  # counts of columns drawn for a batch of trees
 _FEWEST_UNITS = 4  # with fewer, a tree has none to fill its leaves
 _LEAST_VARIANCE = 1e-10
+_TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,11 @@ class HonestForest:
 
     def means(self, x: np.ndarray, y: np.ndarray, units: np.ndarray) -> np.ndarray:
         """The expected y at each row."""
-        return self._leaf_means(x, units, [y], y, np.empty(0))[0]
+        # grf goes on splitting a node of equal values unless they are 0. Stopping there would
+        # shrink a 0/1 target's predictions more, and leave more confounding.
+        noise = np.random.default_rng([self.seed, 1]).normal(size=len(y))
+        untied = y + _TIE_BREAK * y.std() * noise * (y != 0)
+        return self._leaf_means(x, units, [y], untied, np.empty(0))[0]
 
     def slopes(self, x: np.ndarray, y: np.ndarray, t: np.ndarray, units: np.ndarray) -> np.ndarray:
         """The slope of y on t at each row, or NaN where its neighbours' t does not vary.
