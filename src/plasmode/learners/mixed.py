@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from scipy.special import expit, logsumexp, softmax
 
 from plasmode.errors import EstimationError
-from plasmode.learners.regression import Regression, _orthonormalise, maximise_logistic
+from plasmode.learners.orthonormal import factorise
+from plasmode.learners.regression import Regression, maximise_logistic
 
 _START_SD = 0.5
 _MODE_TOLERANCE = 1e-10
@@ -38,9 +39,8 @@ def fit_mixed(
     weights: np.ndarray | None = None,
 ) -> MixedFit:
     """By maximum likelihood if `binary`, else by REML. `clusters` are codes from 0."""
-    centre = x.mean(axis=0)
-    basis, triangle, kept = _orthonormalise(x, centre)
-    design = np.column_stack([np.ones(len(y)), basis])
+    factors = factorise(x)
+    design = factors.design(x)
     weights = np.ones(len(y)) if weights is None else weights
     if binary:
         likelihood = MixedLogit(design, y, clusters, weights, offset)
@@ -49,9 +49,7 @@ def fit_mixed(
         effects, reliability = likelihood.effects(parameters)
     else:
         solution, sd, effects, reliability = _fit_linear(design, y - offset, clusters, weights)
-    slopes = np.zeros(x.shape[1])
-    slopes[kept] = solve_triangular(triangle, solution[1:], check_finite=False)
-    fixed = Regression(float(solution[0] - centre @ slopes), slopes, kept, binary)
+    fixed = Regression(*factors.on_columns(solution[0], solution[1:]), factors.kept, binary)
     return MixedFit(fixed, float(sd), effects, reliability)
 
 
@@ -64,7 +62,7 @@ def cluster_influence(
     """
     mean = expit(fit.regression.linear(x) + fit.effects[clusters])
     variance = np.maximum(mean * (1 - mean), 1e-12)
-    design = np.column_stack([np.ones(len(y)), _orthonormalise(x, x.mean(axis=0))[0]])
+    design = factorise(x).design(x)
     information, absorbed = _eliminate_intercepts(design, clusters, variance, fit.sd)
     gradient = pull @ design - np.bincount(clusters, pull) @ absorbed
     return np.bincount(clusters, (y - mean) * (design @ np.linalg.solve(information, gradient)))

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, qr, solve_triangular
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, logit
 
-# R's settings for lm and glm, so that aliased columns and separated fits behave as they do there.
-ALIAS_TOLERANCE = 1e-7
+from plasmode.learners.orthonormal import column_means, factorise, row_blocks, triangular_factor
+
+# R's settings for glm, so that separated fits behave as they do there.
 DEVIANCE_TOLERANCE = 1e-8
 MAX_ITERATIONS = 25
 
@@ -28,20 +29,21 @@ class Regression:
         return expit(self.linear(x)) if self.binary else self.linear(x)
 
 
-def regress(x: np.ndarray, y: np.ndarray, binary: bool) -> Regression:
-    centre = x.mean(axis=0)
-    basis, triangle, kept = _orthonormalise(x, centre)
+def regress(
+    x: np.ndarray, y: np.ndarray, binary: bool, weights: np.ndarray | None = None
+) -> Regression:
+    if weights is not None and not weights.all():
+        x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
+    level = float(np.average(y, weights=weights))
+    factors = factorise(x, None if binary else y - level, weights)
+    rotated = factors.rotated
     if binary:
-        basis = np.column_stack([np.ones(len(y)), basis])
-        start = np.zeros(basis.shape[1])
-        start[0] = logit((y.sum() + 0.5) / (len(y) + 1))
-        solution = maximise_logistic(basis, y, start=start)
+        start = np.zeros(len(rotated) + 1)
+        start[0] = logit((level * len(y) + 0.5) / (len(y) + 1))
+        counts = 1.0 if weights is None else weights / weights.mean()
+        solution = maximise_logistic(factors.design(x), y, weights=counts, start=start)
         level, rotated = solution[0], solution[1:]
-    else:
-        level, rotated = y.mean(), basis.T @ (y - y.mean())
-    slopes = np.zeros(x.shape[1])
-    slopes[kept] = solve_triangular(triangle, rotated, check_finite=False)
-    return Regression(float(level - centre @ slopes), slopes, kept, binary)
+    return Regression(*factors.on_columns(level, rotated), factors.kept, binary)
 
 
 def maximise_logistic(
@@ -53,24 +55,32 @@ def maximise_logistic(
     iterations: int = MAX_ITERATIONS,
 ) -> np.ndarray:
     """Newton's method with step halving. `x` has full rank, and `y` lies in [0, 1]."""
+    offsets, counts = np.broadcast_to(offset, len(y)), np.broadcast_to(weights, len(y))
+    mean = np.empty(len(y))
 
-    def deviance(linear: np.ndarray) -> float:
-        softplus = np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear)))
-        return 2 * float((weights * (softplus - y * linear)).sum())
+    def deviance(coefficients: np.ndarray) -> float:
+        """Also leaves the fitted risks in `mean`."""
+        total = 0.0
+        for rows in row_blocks(len(y)):
+            linear = x[rows] @ coefficients + offsets[rows]
+            softplus = np.maximum(linear, 0) + (tail := np.log1p(np.exp(-np.abs(linear))))
+            np.exp(np.minimum(linear, 0) - tail, out=mean[rows])
+            total += (counts[rows] * (softplus - y[rows] * linear)).sum()
+        return 2 * total
 
     coefficients = np.zeros(x.shape[1]) if start is None else start
-    linear = offset + x @ coefficients
-    loss = deviance(linear)
+    loss = deviance(coefficients)
     for _ in range(iterations):
-        mean = expit(linear)
-        scaled = x * np.sqrt(weights * np.maximum(mean * (1 - mean), 1e-12))[:, None]
-        factor = cho_factor(scaled.T @ scaled, check_finite=False)
-        step = cho_solve(factor, x.T @ (weights * (y - mean)), check_finite=False)
-        change = x @ step
+        information, score = np.zeros((x.shape[1], x.shape[1])), np.zeros(x.shape[1])
+        for rows in row_blocks(*x.shape):
+            scaled = x[rows].T * np.sqrt(counts[rows] * _variance(mean[rows]))
+            information += scaled @ scaled.T
+            score += (counts[rows] * (y[rows] - mean[rows])) @ x[rows]
+        step = cho_solve(cho_factor(information, check_finite=False), score, check_finite=False)
         slack = DEVIANCE_TOLERANCE * (loss + 0.1)
-        while (new_loss := deviance(linear + change)) > loss + slack:
-            step, change = step / 2, change / 2
-        coefficients, linear = coefficients + step, linear + change
+        while (new_loss := deviance(coefficients + step)) > loss + slack:
+            step = step / 2
+        coefficients = coefficients + step
         if loss - new_loss < slack:
             break
         loss = new_loss
@@ -78,19 +88,28 @@ def maximise_logistic(
 
 
 def coefficient_influence(
-    fit: Regression, x: np.ndarray, y: np.ndarray, gradient: np.ndarray
+    fit: Regression,
+    x: np.ndarray,
+    y: np.ndarray,
+    gradient: np.ndarray,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Each row's influence, through the coefficients, on statistics with this gradient.
 
     `gradient` has a row for the intercept, then one per column of `x`, and a column per statistic.
     """
-    mean, columns = fit.predict(x), x[:, fit.kept]
-    centre = columns.mean(axis=0)
-    design = np.column_stack([np.ones(len(y)), columns - centre])
-    gradient = np.vstack([gradient[0], gradient[1:][fit.kept] - np.outer(centre, gradient[0])])
-    variance = np.maximum(mean * (1 - mean), 1e-12) if fit.binary else np.ones(len(y))
-    root = np.linalg.qr(design * np.sqrt(variance)[:, None], mode="r")
-    return len(y) * (y - mean)[:, None] * (design @ cho_solve((root, False), gradient))
+    mean = fit.predict(x)
+    residuals = y - mean if weights is None else weights * (y - mean)
+    if fit.binary:
+        weights = _variance(mean) if weights is None else weights * _variance(mean)
+    # About this centre, the intercept and the slopes share no information.
+    centre = column_means(x, weights)
+    root = triangular_factor(x, centre, fit.kept, weights=weights)[: len(fit.kept), :-1]
+    slopes = np.zeros_like(gradient[1:], dtype=float)
+    centred = gradient[1:] - np.outer(centre, gradient[0])
+    slopes[fit.kept] = cho_solve((root, False), centred[fit.kept])
+    level = gradient[0] / (len(y) if weights is None else weights.sum()) - centre @ slopes
+    return ((slopes.T @ x.T + level[:, None]) * (len(y) * residuals)).T
 
 
 def undetermined(fit: Regression, x: np.ndarray, change: np.ndarray) -> np.ndarray:
@@ -106,21 +125,5 @@ def undetermined(fit: Regression, x: np.ndarray, change: np.ndarray) -> np.ndarr
     return dropped[np.abs(gap).max(axis=0) > 1e-5 * np.maximum(size, 1e-3 * np.abs(x[0, dropped]))]
 
 
-def _orthonormalise(x: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The QR factors of the centred columns that no earlier column determines, and their places."""
-    kept = np.flatnonzero((x != x[0]).any(axis=0))
-    centred = x[:, kept] - centre[kept]
-    floor = ALIAS_TOLERANCE * np.linalg.norm(centred, axis=0)
-    basis, triangle = qr(centred, mode="economic", check_finite=False)
-    if len(kept) < len(x) and (np.abs(triangle.diagonal()) > floor).all():
-        return basis, triangle, kept
-    independent: list[int] = []
-    remainder = triangle.copy()
-    for column in range(len(kept)):
-        length = np.linalg.norm(remainder[:, column])
-        if length > floor[column] and len(independent) < len(x) - 1:
-            independent.append(column)
-            direction, later = remainder[:, column] / length, remainder[:, column + 1 :]
-            later -= np.outer(direction, direction @ later)
-    rotation, triangle = qr(triangle[:, independent], mode="economic", check_finite=False)
-    return basis @ rotation, triangle, kept[independent]
+def _variance(mean: np.ndarray) -> np.ndarray:
+    return np.maximum(mean * (1 - mean), 1e-12)
