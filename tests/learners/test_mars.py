@@ -10,9 +10,10 @@ BOTH = [MarsRegressor, MarsClassifier]
 
 
 def basis(fit, x):
-    columns = np.column_stack([np.ones(len(x)), (x - fit.centre_) / fit.scale_])
-    column, knot = np.divmod(fit.terms_[1:], fit.floors_.shape[1])
-    return np.maximum(columns[:, column], fit.floors_[column, knot]).prod(axis=2)
+    grid = fit.model_.grid
+    columns = np.column_stack([np.ones(len(x)), (x - grid.centre) / grid.scale])
+    column, knot = np.divmod(fit.model_.terms[1:], grid.floors.shape[1])
+    return np.maximum(columns[:, column], grid.floors[column, knot]).prod(axis=2)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,7 @@ def test_regressor_predicts_as_well_as_r(peer, settings):
 
 
 def test_regressor_is_about_as_large_as_polymars():
-    assert abs(len(MarsRegressor().fit(R["x"], R["y"]).terms_) - R["polymars_size"]) <= 2
+    assert abs(len(MarsRegressor().fit(R["x"], R["y"]).model_.terms) - R["polymars_size"]) <= 2
 
 
 def test_classifier_predicts_as_well_as_polyclass():
@@ -70,9 +71,9 @@ def test_a_u_shape_without_a_trend_is_found():
 @pytest.mark.parametrize("learner", BOTH)
 def test_degree_and_size_are_respected(learner):
     x, y = R["x"], R["event"]
-    assert learner().fit(x, y).terms_[:, 1].any()
-    assert not learner(degree=1).fit(x, y).terms_[:, 1].any()
-    assert len(learner(max_terms=3).fit(x, y).terms_) == 3
+    assert learner().fit(x, y).model_.terms[:, 1].any()
+    assert not learner(degree=1).fit(x, y).model_.terms[:, 1].any()
+    assert len(learner(max_terms=3).fit(x, y).model_.terms) == 3
 
 
 def test_copies_of_a_row_do_not_leak_into_tuning():
@@ -80,7 +81,7 @@ def test_copies_of_a_row_do_not_leak_into_tuning():
     rows = np.repeat(np.arange(80), 4)
     x, y = rng.normal(size=(80, 10))[rows], (rng.random(80) < 0.25)[rows]
     grouped, leaky = MarsClassifier().fit(x, y, rows), MarsClassifier().fit(x, y)
-    assert len(grouped.terms_) < len(leaky.terms_) / 2
+    assert len(grouped.model_.terms) < len(leaky.model_.terms) / 2
 
 
 @pytest.mark.parametrize("learner", BOTH)

@@ -1,11 +1,12 @@
-"""Adaptive regression splines, after polymars and polyclass in R's polspline."""
+"""Adaptive regression splines as a learner, by the search of R's polspline or of its earth."""
 
-from dataclasses import dataclass
-from math import ceil, log
+from dataclasses import KW_ONLY, dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import expit
 
+from plasmode.learners import earth, polymars
 from plasmode.learners.base import (
     Classifier,
     Learner,
@@ -14,93 +15,65 @@ from plasmode.learners.base import (
     require_whole,
 )
 from plasmode.learners.folds import assign_folds
-from plasmode.learners.mars_search import search
+from plasmode.learners.warm_up import compile_lock
 
-KNOTS = 19
-# A held-out probability counts as at least 1e-5.
-MAX_SURPRISE = -log(1e-5)
+SEARCHES = ("polymars", "earth")
 
 
 @dataclass(eq=False)
 class _Mars(Learner):
     max_terms: int | None = None
     degree: int = 2
+    _: KW_ONLY
+    search: str = "polymars"
+    least_squares: bool = False
+    penalty: float | None = None
+    min_gain: float | None = None
 
     def check_settings(self) -> None:
         if self.max_terms is not None:
             require_whole("max_terms", self.max_terms, 1)
         if self.degree not in (1, 2):
             raise ValueError(f"degree must be 1 or 2, not {self.degree!r}")
+        if self.search not in SEARCHES:
+            raise ValueError(f"search must be {' or '.join(SEARCHES)}, not {self.search!r}")
+        for name, value in self._sizing().items():
+            require_not_negative(name, value)
 
-    def _prepare(self, x: np.ndarray, margin: int) -> np.ndarray:
-        """Fix scales and candidate knots, and return the columns."""
-        ordered = np.sort(x.T, axis=1)
-        self.centre_ = ordered[:, len(x) // 2].copy()
-        extent = ordered[:, -1] - ordered[:, 0]
-        self.scale_ = np.where(extent > 0, extent, 1.0)
-        knots = (_knots(ordered, margin) - self.centre_[:, None]) / self.scale_[:, None]
-        self.floors_ = np.full((x.shape[1] + 1, KNOTS + 1), np.inf)
-        self.floors_[:, 0], self.floors_[1:, 1:] = -np.inf, knots
-        return self._columns(x)
+    def compile_for(self, columns: int) -> None:
+        """Each search has its own kernels, which serve any number of columns."""
+        _compile(self.search)
 
-    def _columns(self, x: np.ndarray) -> np.ndarray:
-        columns = np.ones((x.shape[1] + 1, len(x)))
-        np.subtract(x.T, self.centre_[:, None], out=columns[1:])
-        columns[1:] /= self.scale_[:, None]
-        return columns
+    def _sizing(self) -> dict[str, float]:
+        """The settings that were given. Each search has its own defaults for the others."""
+        given = {"penalty": self.penalty, "min_gain": self.min_gain}
+        return {name: value for name, value in given.items() if value is not None}
 
-    def _search(
-        self, columns: np.ndarray, y: np.ndarray, default_terms: int, min_gain: float, cost: float
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        limit = int(min(self.max_terms or default_terms, len(y)))
-        binary, products = isinstance(self, Classifier), bool(self.degree == 2)
-        return search(columns, y, self.floors_, binary, limit, products, min_gain, cost)
-
-    def _basis(self, columns: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        factors = np.maximum(columns[terms // (KNOTS + 1)], self.floors_.take(terms)[..., None])
-        return factors[:, 0] * factors[:, 1]
-
-    def _keep(self, terms: np.ndarray, coefficients: np.ndarray) -> None:
-        used = coefficients != 0
-        used[0] = True
-        self.terms_, self.coef_ = terms[used], coefficients[used]
-
-    def _predict(self, x: np.ndarray) -> np.ndarray:
-        linear = self.coef_ @ self._basis(self._columns(x), self.terms_)
-        return expit(linear) if isinstance(self, Classifier) else linear
+    def _fit_by_gcv(
+        self, x: np.ndarray, y: np.ndarray, logistic: bool
+    ) -> earth.EarthFit | polymars.PolymarsFit:
+        if self.search == "earth":
+            return earth.fit(x, y, logistic, self.degree, self.max_terms, **self._sizing())
+        return polymars.fit_least_squares(x, y, self.degree, self.max_terms, **self._sizing())
 
 
 @dataclass(eq=False)
 class MarsRegressor(_Mars, Regressor):
-    """Least squares, sized by generalised cross-validation with `penalty` per term."""
+    """Least squares, sized by generalised cross-validation."""
 
-    penalty: float = 4.0
-    min_gain: float = 0.0
-
-    def check_settings(self) -> None:
-        super().check_settings()
-        require_not_negative("penalty", self.penalty)
-        require_not_negative("min_gain", self.min_gain)
+    penalty: float | None = None
+    min_gain: float | None = None
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        n, centre, scale = len(y), np.median(y), np.ptp(y) or 1.0
-        terms, models, squares = self._search(
-            self._prepare(x, margin=3),
-            (y - centre) / scale,
-            ceil(min(6 * n ** (1 / 3), n / 4, 100)),
-            float(self.min_gain),
-            cost=2 * float(self.penalty),
-        )
-        freedom = 1 - self.penalty * np.arange(1, len(terms) + 1) / n
-        allowed = max(int((freedom > 0).sum()), 1)
-        best = np.argmin(squares[:allowed] / freedom[:allowed] ** 2) if allowed > 1 else 0
-        self._keep(terms, models[best] * scale)
-        self.coef_[0] += centre
+        self.model_ = self._fit_by_gcv(x, y, logistic=False)
+
+    def _predict(self, x: np.ndarray) -> np.ndarray:
+        return self.model_.linear(x)
 
 
 @dataclass(eq=False)
 class MarsClassifier(_Mars, Classifier):
-    """Logistic regression, with the cost of a term chosen by held-out misclassification."""
+    """Logistic regression, or with `least_squares` the regressor's fit clipped to [0, 1]."""
 
     folds: int = 5
     random_state: int = 0
@@ -108,56 +81,29 @@ class MarsClassifier(_Mars, Classifier):
     def check_settings(self) -> None:
         super().check_settings()
         require_whole("folds", self.folds, 2)
+        if self._cross_validates() and self._sizing():
+            raise ValueError(
+                f"{' and '.join(self._sizing())} can be set for a binary target only with "
+                "search: earth or least_squares: true"
+            )
+
+    def _cross_validates(self) -> bool:
+        return self.search == "polymars" and not self.least_squares
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        columns = self._prepare(x, margin=6)
-        limit = min(int(4 * len(y) ** (1 / 3)) + 1, len(y) // 2, 100)
+        if not self._cross_validates():
+            self.model_ = self._fit_by_gcv(x, y, logistic=not self.least_squares)
+            return
         fold = assign_folds(groups, self.folds, np.random.default_rng(self.random_state), [y])
-        cost, trials = log(len(y)), []
-        for held_out in fold == np.arange(fold.max() + 1 if fold.any() else 0)[:, None]:
-            training = columns.compress(~held_out, axis=1)
-            terms, models, deviances = self._search(training, y[~held_out], limit, 0.0, cost)
-            logits = models @ self._basis(columns.compress(held_out, axis=1), terms)
-            errors = ((logits > 0) != y[held_out]).sum(axis=1)
-            surprise = np.logaddexp(0, logits * (1 - 2 * y[held_out])).clip(max=MAX_SURPRISE)
-            trials.append((deviances, np.column_stack([errors, surprise.sum(axis=1)])))
-        self.penalty_ = _least_error_penalty(trials)
-        terms, models, deviances = self._search(columns, y, limit, 0.0, cost)
-        self._keep(terms, models[np.count_nonzero(_entry_penalties(deviances) > self.penalty_)])
+        self.model_ = polymars.fit_logistic(x, y, self.degree, self.max_terms, fold)
+
+    def _predict(self, x: np.ndarray) -> np.ndarray:
+        linear = self.model_.linear(x)
+        return linear.clip(0, 1) if self.least_squares else expit(linear)
 
 
-def _knots(ordered: np.ndarray, margin: int) -> np.ndarray:
-    """Evenly spaced order statistics at least `margin` rows apart, with inf in unused places."""
-    n = ordered.shape[1]
-    count = min(KNOTS, max((n - 1) // margin - 1, 0))
-    values = ordered[:, np.arange(1, count + 1) * (n - 1) // (count + 1)]
-    new = np.diff(values, axis=1, prepend=ordered[:, :1]) > 0
-    knots = np.full((len(ordered), KNOTS), np.inf)
-    knots[:, :count] = np.where(new & (values < ordered[:, -1:]), values, np.inf)
-    return knots
-
-
-def _entry_penalties(deviances: np.ndarray) -> np.ndarray:
-    """For k from 1, the penalty per term below which the best model has more than k terms."""
-    sizes = np.arange(len(deviances))
-    added = sizes - sizes[:, None]
-    gain = np.where(added > 0, (deviances[:, None] - deviances) / np.maximum(added, 1), 0.0)
-    return np.minimum.accumulate(gain.max(axis=1))[:-1]
-
-
-def _least_error_penalty(trials: list[tuple[np.ndarray, np.ndarray]]) -> float:
-    """The geometric middle of the highest range of penalties with the fewest held-out errors.
-
-    A trial is a fold's deviances, and its held-out errors and log-loss, by model size.
-    """
-    entries = [_entry_penalties(deviances) for deviances, _ in trials]
-    edges = np.unique(np.concatenate([[0.0], *entries]))
-    totals = np.zeros((len(edges), 2))
-    for entry, (_, losses) in zip(entries, trials, strict=True):
-        totals += losses[(entry > edges[:, None]).sum(axis=1)]
-    errors, log_loss = totals.T
-    # A model that nearly separates the classes can classify well, yet give worse probabilities
-    # than the constant, which the last range selects.
-    errors[log_loss > log_loss[-1]] = np.inf
-    best = np.flatnonzero(errors == errors.min())[-1]
-    return float(np.sqrt(edges[best] * edges[best + 1])) if best + 1 < len(edges) else np.inf
+@cache
+def _compile(search: str) -> None:
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    with compile_lock(__name__):
+        MarsRegressor(search=search).fit(x[:, 1:], x.sum(axis=1))
