@@ -31,3 +31,17 @@ def curved(n=1000, seed=0, binary=False):
 
 
 CURVED = "A ~ W1 + I(W1^2) + W2", "Y ~ A * W1 + I(W1^2) + W2"
+
+
+def hospitals(count=40, size=25, seed=0, binary=False):
+    """Clusters of unequal size with effects on both models, an instrument and three markers."""
+    rng = np.random.default_rng(seed)
+    site = np.repeat(np.arange(count), rng.integers(size // 2, size * 3 // 2 + 1, count))
+    n, (on_treatment, on_outcome) = len(site), rng.normal(size=(2, count))
+    (w1, w2), z = rng.normal(size=(2, n)), rng.integers(2, size=n)
+    a = (rng.random(n) < expit(-1 + 2 * z + 0.5 * w1 + 0.8 * on_treatment[site])).astype(float)
+    markers = rng.normal(size=(n, 3)) + np.outer(a, [1, 0.5, 0]) + w1[:, None]
+    centre = a + 0.5 * w2 + 0.7 * markers[:, 0] + on_outcome[site] - 0.5
+    y = (rng.random(n) < expit(centre)).astype(float) if binary else centre + rng.normal(size=n)
+    frame = pd.DataFrame({"A": a, "Y": y, "W1": w1, "W2": w2, "Z": z, "site": site})
+    return frame.join(pd.DataFrame(markers, columns=["g1", "g2", "g3"]))

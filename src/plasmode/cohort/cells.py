@@ -43,7 +43,7 @@ def parse_columns(
         else:
             cells = pd.Series(pd.array(text, dtype="str"), index=columns[place].index)
             parsed[place] = cells if place in undeclared else cells.astype("category")
-    if numeric_codes := list(pd.to_numeric(pd.Series(codes), errors="coerce").dropna()):
+    if numeric_codes := codes and list(pd.to_numeric(pd.Series(codes), errors="coerce").dropna()):
         for place, values in enumerate(parsed):
             if isinstance(values, np.ndarray):
                 parsed[place] = np.where(np.isin(values, numeric_codes), np.nan, values)
@@ -62,7 +62,8 @@ def _cast(text: pa.Array) -> np.ndarray:
 
 
 def _trimmed(column: pd.Series, blanks: pa.Array) -> pa.Array:
-    text = pc.utf8_trim_whitespace(pa.array(column.astype("str"), pa.large_string()))
+    cells = column if isinstance(column.dtype, pd.StringDtype) else column.astype("str")
+    text = pc.utf8_trim_whitespace(pa.array(cells.array, pa.large_string()))
     return pc.if_else(pc.is_in(text, blanks), pa.scalar(None, pa.large_string()), text)
 
 

@@ -57,7 +57,8 @@ def table_from(rows: Iterable[Row], expected: Sequence[str]) -> pd.DataFrame:
             batch = []
     flat = pa.concat_arrays([*batches, pa.array(batch, pa.large_string())])
     starts = np.arange(len(lines)) * len(names)
-    columns = {j: pd.array(flat.take(starts + j), dtype="str") for j in range(len(names))}
+    text = pd.api.types.pandas_dtype("str")
+    columns = {j: pd.array(flat.take(starts + j), dtype=text) for j in range(len(names))}
     table = pd.DataFrame(columns, index=pd.Index(lines, name="line"), copy=False)
     return table.set_axis(names, axis="columns")
 

@@ -70,6 +70,12 @@ class Source:
             self._outcome[kind] = counterfactuals(design, self.frame, self.treatment_model.response)
         return self._outcome[kind]
 
+    @cached_property
+    def treatment_terms(self) -> np.ndarray:
+        """The places of the outcome design's columns that change with the treatment."""
+        untreated, treated = self.outcome_features("design")
+        return np.flatnonzero((untreated != treated).any(axis=0))
+
     def _design(self, formula: Formula, kind: Features) -> Design:
         return Design(formula if kind == "design" else formula.main_effects(), self.frame)
 

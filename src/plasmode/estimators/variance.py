@@ -16,13 +16,18 @@ def standard_error(
 def variance_per_row(influence: np.ndarray, clusters: np.ndarray | None, ddof: int) -> float:
     if clusters is None:
         return float(influence.var(ddof=ddof))
-    count = np.count_nonzero(np.bincount(clusters))
+    left = 1 - np.bincount(clusters) / len(clusters)
+    count = np.count_nonzero(left < 1)
     if count < 2:
         raise EstimationError("a variance needs two clusters, and these rows have one")
-    totals = np.bincount(clusters, influence - influence.mean())
-    return float(count / (count - 1) * (totals @ totals) / len(influence))
+    # The jackknife: a large cluster pulls the mean towards itself, and so hides its own residual.
+    totals = np.bincount(clusters, influence - influence.mean()) / left
+    return float((count - 1) / count * (totals @ totals) / len(influence))
 
 
 def degrees_of_freedom(clusters: np.ndarray | None) -> int | None:
-    """Clusters can be few enough for a normal interval to be too short."""
-    return None if clusters is None else int(np.count_nonzero(np.bincount(clusters))) - 1
+    """One less than the number of equal clusters that these are worth."""
+    if clusters is None:
+        return None
+    sizes = np.bincount(clusters)
+    return max(1, round(len(clusters) ** 2 / (sizes @ sizes)) - 1)

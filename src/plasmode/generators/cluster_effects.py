@@ -23,7 +23,7 @@ def fit_clustered(
     binary: bool,
     offset: np.ndarray | float = 0.0,
 ) -> Clustered:
-    """A random intercept. Its predictions are shrunken, so they are stretched to the fitted SD."""
+    """A random intercept. Each prediction is shrunken, so it is stretched to the fitted SD."""
     from plasmode.learners.mixed import fit_mixed
 
     try:
@@ -34,8 +34,7 @@ def fit_clustered(
     within = total - fit.effects[clusters]
     # At the maximum of the likelihood, this product is the variance within clusters.
     stretch = np.sqrt(max(total @ within, 0) / (within @ within)) if within.any() else 1.0
-    spread = np.sqrt(np.mean(fit.effects**2))
-    effects = fit.effects * (fit.sd / spread if spread else 0.0)
+    effects = fit.effects / np.sqrt(np.where(fit.reliability > 0, fit.reliability, 1))
     return Clustered(fit.regression, effects[clusters], within * stretch)
 
 

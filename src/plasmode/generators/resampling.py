@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from plasmode.cohort.load import Cohort
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+_MANY_CLUSTERS = 200
 _DIALS = {
     *("effect", "null_effect", "prevalence", "event_rate"),
     *("confounding", "overlap", "direct_effect"),
@@ -130,6 +131,15 @@ class Resampler(Generator):
             notes.append(
                 "In one arm of the cohort everyone has the same outcome, so the fitted effect "
                 "is unbounded, and true ratios that rest on it mean nothing."
+            )
+        if (
+            clusters is not None
+            and self.sampling == "bootstrap"
+            and clusters.max() < _MANY_CLUSTERS
+        ):
+            notes.append(
+                "Copies of a cluster stay in one fold, so with this few clusters cross-fitted "
+                "estimators and forests vary more, and cover less, than they would on new data."
             )
         if not np.isclose(truth.get("late", truth["ate"]), truth["ate"], rtol=1e-6, atol=0):
             notes.append(
