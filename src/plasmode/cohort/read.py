@@ -13,6 +13,7 @@ from plasmode.limits import MAX_FILE_BYTES
 from plasmode.study.data import Data
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", "")
+SUFFIXES = (*filter(None, _TEXT), *READERS)
 _ROW_NUMBER_NAMES = ("", "Unnamed: 0", "...1")  # as R, pandas and readr leave them
 
 
@@ -49,7 +50,7 @@ def _read(path: Path, data: Data) -> tuple[pd.DataFrame, str | None]:
     if not path.is_file():
         raise InputError("there is no such file. Check the path.")
     if suffix not in (*_TEXT, *READERS):
-        known = ", ".join(filter(None, (*_TEXT, *READERS)))
+        known = ", ".join(SUFFIXES)
         raise InputError(f"'{suffix}' files cannot be read. Save it as one of: {known}.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(

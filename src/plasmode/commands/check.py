@@ -32,6 +32,19 @@ def check(study: Path, config: list[str], pilot: bool) -> None:
                 _print_forecast(piloting.pilot(plan))
 
 
+def overlap_words(scenario: ScenarioRecord) -> str:
+    overlap = scenario["overlap"]
+    return (
+        f"{overlap['mean']:.1%} treated; 98% of true propensities lie between {overlap['p01']:.3g} "
+        f"and {overlap['p99']:.3g}, and {overlap['share_extreme']:.1%} outside [0.025, 0.975]"
+    )
+
+
+def pilot_failures(forecast: piloting.Forecast) -> dict[str, str]:
+    failed = forecast.table.query("failed > 0").itertuples()
+    return {f"{row.scenario}/{row.estimator} failed in the pilot": row.message for row in failed}
+
+
 def _line(label: str, text: str) -> None:
     wrapped = textwrap.wrap(
         f"{label}: {text}", 96, subsequent_indent="    ", break_on_hyphens=False
@@ -59,12 +72,7 @@ def _print_scenario(name: str, scenario: ScenarioRecord, blind: bool) -> None:
         _line(
             f"estimate.{model}", "the same" if formula == scenario["simulate"][model] else formula
         )
-    overlap = scenario["overlap"]
-    _line(
-        "overlap",
-        f"{overlap['mean']:.1%} treated; 98% of true propensities lie between {overlap['p01']:.3g} "
-        f"and {overlap['p99']:.3g}, and {overlap['share_extreme']:.1%} outside [0.025, 0.975]",
-    )
+    _line("overlap", overlap_words(scenario))
     effects = (
         f"{estimand} {value:.6g}"
         + (f" (ratio {exp(value):.4g})" if ESTIMANDS[estimand].ratio else "")
@@ -80,8 +88,8 @@ def _print_forecast(forecast: piloting.Forecast) -> None:
     headings = {"seconds": "CPU s each", "bias_mcse": "MCSE bias", "coverage_mcse": "MCSE coverage"}
     shown = table.drop(columns="message").rename(columns=headings)
     print(f"\n{shown.to_string(index=False, float_format='{:.3g}'.format, na_rep='-')}\n")
-    for row in table[table["failed"] > 0].itertuples():
-        _line(f"{row.scenario}/{row.estimator} failed in the pilot", row.message)
+    for what, why in pilot_failures(forecast).items():
+        _line(what, why)
     print(
         f"Forecast: {forecast.cpu_seconds / 3600:.2g} CPU hours (jobs: {forecast.jobs:,}), "
         f"or about {max(1, round(forecast.cpu_seconds / 8 / 60)):,} min on 8 cores like this one.\n"

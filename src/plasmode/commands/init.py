@@ -60,7 +60,7 @@ def _draft(
     keys.pop("missing", None)
     stem = Path(cohort).stem if output.name == "study.yaml" else output.stem
     context: dict[str, Any] = {
-        "name": re.sub(r"[^\w.+-]+", "-", stem).strip(".+-")[:80] or "study",
+        "name": study_name(stem),
         "keys": keys,
         "policy": data.missing,
         "left_out": left_out,
@@ -68,7 +68,8 @@ def _draft(
     }
     while True:
         prepared = cohorts.using(chosen)
-        context |= _models(prepared, chosen)
+        context |= {"missing": prepared.missing, "binary": prepared.binary}
+        context["treatment_model"], context["outcome_model"] = main_effects(prepared, chosen)
         try:
             _try_out(_render(context, source))
             break
@@ -85,7 +86,12 @@ def _draft(
     return _render(context, source), prepared, left_out
 
 
-def _models(cohort: Cohort, covariates: list[str]) -> dict[str, Any]:
+def study_name(stem: str) -> str:
+    return re.sub(r"[^\w.+-]+", "-", stem).strip(".+-")[:80] or "study"
+
+
+def main_effects(cohort: Cohort, covariates: list[str]) -> tuple[str, str]:
+    """A treatment model and an outcome model."""
     if not covariates or len(covariates) * _ROWS_PER_COVARIATE > len(cohort.frame):
         raise InputError(
             f"{len(covariates):,} columns could be covariates, for {len(cohort.frame):,} rows. "
@@ -93,12 +99,7 @@ def _models(cohort: Cohort, covariates: list[str]) -> dict[str, Any]:
         )
     terms = " + ".join(map(quote_name, covariates))
     treatment, outcome = quote_name(cohort.treatment), quote_name(cohort.outcome)
-    return {
-        "missing": cohort.missing,
-        "binary": cohort.binary,
-        "treatment_model": f"{treatment} ~ {terms}",
-        "outcome_model": f"{outcome} ~ {treatment} + {terms}",
-    }
+    return f"{treatment} ~ {terms}", f"{outcome} ~ {treatment} + {terms}"
 
 
 def _try_out(text: str) -> None:
