@@ -1,4 +1,4 @@
-"""A cohort with an instrument, clusters or surrogates: its draws, and their truths by brute force."""
+"""A cohort with an instrument, clusters or surrogates: its draws, and truths by brute force."""
 
 import numpy as np
 import pandas as pd

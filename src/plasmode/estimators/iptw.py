@@ -13,15 +13,17 @@ from plasmode.estimators.nuisance import Fits
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace
 
+_LOGISTIC = IPW.parse({})
+
 
 class ScoreMethod(LinearMethod):
     se: Literal["robust", "hc0"] = "robust"
 
     def score(self, sample: Sample, workspace: Workspace) -> np.ndarray:
-        return Fits(IPW(), sample, workspace, 0).predict("treatment").predictions
+        return Fits(_LOGISTIC, sample, workspace, 0).predict("treatment").predictions
 
     def warm_up(self, sample: Sample) -> None:
-        IPW().warm_up(sample)
+        _LOGISTIC.warm_up(sample)
 
 
 class IPTW(ScoreMethod):

@@ -67,7 +67,7 @@ class Method(Section):
     needs: ClassVar[tuple[str, ...]] = ()
     """The roles that some column must have: instrument, cluster or surrogates."""
 
-    estimand: EstimandNames = Field(["ate"])
+    estimand: EstimandNames = Field(default=["ate"])
 
     def estimate(self, sample: Sample, estimand: str, workspace: Workspace) -> Estimate:
         raise NotImplementedError

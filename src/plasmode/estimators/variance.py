@@ -30,4 +30,4 @@ def degrees_of_freedom(clusters: np.ndarray | None) -> int | None:
     if clusters is None:
         return None
     sizes = np.bincount(clusters)
-    return max(1, round(len(clusters) ** 2 / (sizes @ sizes)) - 1)
+    return max(1, round(len(clusters) ** 2 / float(sizes @ sizes)) - 1)

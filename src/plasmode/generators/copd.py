@@ -72,7 +72,7 @@ class COPD(Generator):
             truth=dict.fromkeys(("ate", "att", "late"), self.effect),
             method=(
                 f"Each replicate draws {self.n:,} patients afresh, with a standard normal "
-                f"confounder U that no estimator sees, and normal noise with SD {self.noise_sd:.3g}."
+                f"confounder U that no estimator sees, and noise with SD {self.noise_sd:.3g}."
             ),
             models={
                 "treatment_model": f"pnorm({_TREATMENT_INTERCEPT} + "

@@ -16,7 +16,7 @@ _STRONGEST_ON_A_LOGIT = 5.0
 class HiddenConfounder(Section):
     """What one SD of it adds to the treatment's logit, and to the outcome or its logit."""
 
-    treatment: float = Field(0.0, ge=-_STRONGEST_ON_A_LOGIT, le=_STRONGEST_ON_A_LOGIT)
+    treatment: float = Field(default=0.0, ge=-_STRONGEST_ON_A_LOGIT, le=_STRONGEST_ON_A_LOGIT)
     outcome: float = 0.0
 
     def __bool__(self) -> bool:

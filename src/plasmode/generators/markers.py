@@ -45,5 +45,5 @@ def fit_markers(cohort: "Cohort", models: ModelPair, residuals: np.ndarray, seed
     lasso = LassoRegressor(random_state=seed_for(seed, "surrogates"))
     weights = lasso.fit(apart, residuals, groups=cohort.clusters).coef_
     return Markers(
-        slopes[0], apart @ weights, float(slopes[0] @ weights), np.count_nonzero(weights)
+        slopes[0], apart @ weights, float(slopes[0] @ weights), int((weights != 0).sum())
     )

@@ -15,6 +15,7 @@ from plasmode.pipeline.freeze import FrozenScenario
 from plasmode.pipeline.schedule import Pack, replicate_numbers
 from plasmode.study.load import LoadedStudy
 
+_REGRESSIONS_COST = 1
 _JOB_MODULES = ["plasmode.estimators.run", "plasmode.pipeline.samples"]
 
 
@@ -110,8 +111,9 @@ def sized_pack(
     rows = scenario.population["rows"] if most else scenario.cohort_rows
     millions = rows * (scenario.width + 10) / 1e6
     cost = max(member.method.cost(scenario.population["binary"]) for member in together)
+    forest = 0.02 * rows if cost > _REGRESSIONS_COST else 0
     # Libraries and the compiler; working copies of the sample; a forest; the cohort's designs.
-    megabytes = 800 + 200 * millions + 0.02 * rows + scenario.cohort_rows * scenario.width / 2e4
+    megabytes = 800 + 200 * millions + forest + scenario.cohort_rows * scenario.width / 2e4
     return Pack(
         replicates=most,
         per_job=loaded.study.replicates_per_job or 1,
