@@ -71,11 +71,10 @@ class MixedIPTW(Method):
             return Estimate(effect, float(np.sqrt(response[1])), caution=caution)
 
         influence = likelihood.scores(parameters) @ response
-        by_log_weight = (
-            cells.sensitivity(parameters, response)[cell] * weights / cells.weights[cell]
-        )
-        influence += cluster_influence(treatment_fit, x, a, clusters, by_log_weight * (score - a))
-        se, df = standard_error(len(influence) * influence, np.arange(len(influence)))
+        by_weight = cells.sensitivity(parameters, response)[cell] / cells.weights[cell]
+        by_logit = by_weight * weights * (score - a)
+        influence += cluster_influence(treatment_fit, x, a, clusters, by_logit)
+        se, df = standard_error(len(y) * (influence / np.bincount(clusters))[clusters], clusters)
         return Estimate(effect, se, df=df, caution=caution)
 
     def _fit_treatment(self, x: np.ndarray, a: np.ndarray, clusters: np.ndarray) -> MixedFit:
@@ -90,9 +89,9 @@ class MixedIPTW(Method):
 
     def describe(self) -> str:
         score = "a random-intercept" if self.propensity == "mixed" else "a pooled"
-        likelihood = "lme4's rounded" if self.likelihood == "lme4" else "the exact"
+        likelihood = "lme4's" if self.likelihood == "lme4" else "the exact"
         se = "cluster sandwich" if self.se == "sandwich" else "Hessian"
-        return f"{self.title}, with {score} propensity model, {likelihood} weights and a {se} SE"
+        return f"{self.title}, with {score} propensity, {likelihood} likelihood and a {se} SE"
 
     def cost(self, binary: bool) -> float:
         return 1.0
