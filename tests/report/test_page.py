@@ -44,7 +44,12 @@ def test_the_methods_name_the_roles_and_only_the_truths_in_use():
     found.provenance["data"] |= {"instrument": "distance", "cluster": "ward", "surrogates": 30000}
     found.provenance["scenarios"]["s"]["truth"] = {"ate": 1.234}
     text = sections(found)["methods"]
-    expected = ["was distance", "by ward", "30,000 surrogate", "own true value in each replicate"]
+    expected = [
+        "variable distance",
+        "by ward",
+        "30,000 surrogate",
+        "own true value in each replicate",
+    ]
     assert [phrase for phrase in expected if phrase not in text] == []
     assert "1.234" not in text
 
@@ -74,7 +79,7 @@ def test_many_scenarios_and_columns_leave_the_page_short():
     shown = sections(found)
     assert shown["methods"].count("The mechanism of") == 2
     assert shown["scenarios"].count("The mechanism of") == 45
-    assert "first 3,000 of 30,000 rows" in shown["data"]
+    assert "first 5,000 of 30,000 rows" in shown["data"]
     unfolded = re.sub(
         r"<details>.*?</details>", "", shown["data"] + shown["performance"], flags=re.DOTALL
     )

@@ -201,6 +201,7 @@ def test_a_few_wild_draws_do_not_decide_between_ratios(rng, estimand, strength, 
     said = " ".join(comparison["details"])
     assert ("lowest median absolute error" in said) == (winner == "tight")
     assert ("wild estimates make up most of the RMSE of tight" in said) == (winner == "loose")
+    assert ("loose does not use the instrument" in said) == (winner == "loose")
 
 
 def test_estimators_of_different_estimands_are_not_rivals(rng):

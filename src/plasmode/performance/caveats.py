@@ -26,13 +26,14 @@ class Caveats:
         return weakish or cell[2] in QUOTIENTS
 
     def of(self, estimator: str, scenarios: list[str], estimand: str) -> dict[str, Any]:
-        """Whichever apply of `weak_instrument` and `flagged`, each at its worst, and `wild_in`."""
+        """Whichever apply of `uses_instrument`, `weak_instrument`, `flagged` and `wild_in`."""
         records = {name: self._records[name, estimator, estimand] for name in scenarios}
         found: dict[str, Any] = {}
-        strength = {s: self._strength.get((s, estimator), WEAK_INSTRUMENT) for s in scenarios}
-        weakest = min(strength, key=strength.__getitem__)
-        if strength[weakest] < WEAK_INSTRUMENT:
-            found["weak_instrument"] = {"scenario": weakest, "value": float(strength[weakest])}
+        if runs := [(s, estimator) for s in scenarios if (s, estimator) in self._strength]:
+            weakest = min(runs, key=self._strength.__getitem__)
+            found["uses_instrument"] = True
+            if (strength := float(self._strength[weakest])) < WEAK_INSTRUMENT:
+                found["weak_instrument"] = {"scenario": weakest[0], "value": strength}
         if rates := {s: float(r.flagged.mean()) for s, r in records.items() if r.flagged.any()}:
             worst = max(rates, key=rates.__getitem__)
             found["flagged"] = {"scenario": worst, "value": rates[worst]}

@@ -56,9 +56,10 @@ def preamble(partial: Sequence[str], comparisons: list[dict[str, Any]]) -> list[
 def describe(comparison: dict[str, Any], binary: bool) -> dict[str, Any]:
     """A comparison's `scope`, `headline` and `details`."""
     scenarios = comparison["scenarios"]
-    where = (
-        f"in {scenarios[0]}" if len(scenarios) == 1 else f"worst case over {listed(scenarios, 12)}"
-    )
+    names = listed(scenarios, 12)
+    if len(scenarios) > 12:
+        names = f"{len(scenarios):,} scenarios ({listed(scenarios, 3)})"
+    where = f"in {names}" if len(scenarios) == 1 else f"worst case over {names}"
     details = _choice(comparison) if comparison["recommended"] else []
     return {
         "scope": f"{estimand_label(comparison['estimand'], binary)}, {where}",
@@ -198,6 +199,12 @@ def _caveats(comparison: dict[str, Any]) -> list[str]:
                 alike.setdefault(text.format(**finding[key]), []).append(name)
         return listed([f"{listed(names)} ({case})" for case, names in alike.items()], 5)
 
+    instrumented = [name for name in findings if "uses_instrument" in findings[name]]
+    if instrumented and comparison["recommended"] not in (None, *instrumented):
+        sentences.append(
+            f"{comparison['recommended']} does not use the instrument, so the choice holds only if "
+            "hidden confounding is no stronger than was simulated."
+        )
     if weak := cases("weak_instrument", "mean first-stage F {value:.1f} in {scenario}"):
         sentences.append(f"The instrument is weak, with F under {WEAK_INSTRUMENT}, for {weak}.")
     if doubted := cases("flagged", "{value:.1%} in {scenario}"):

@@ -88,9 +88,12 @@ def _styled() -> Iterator[None]:
 def _named(view: View) -> Iterator[Picture]:
     for name, layout in view.report.figures.items():
         drawn = _drawings(view, layout)
+        # A partial run must not change the files' names.
+        several = max(len(drawn), len(view.scenarios_of(layout))) > 1
+        usual = _TITLES[layout.kind] + " in the real data" * layout.observed
         for scenario, (figure, caption) in drawn.items():
-            stem, title = f"figure-{name}", f"Figure {name}. {layout.title or _TITLES[layout.kind]}"
-            if len(drawn) > 1:
+            stem, title = f"figure-{name}", f"Figure {name}. {layout.title or usual}"
+            if scenario and several:
                 stem, title = f"{stem}-{scenario}", f"{title}: {layout.label(scenario)}"
             caption = " ".join(filter(None, [caption, layout.note]))
             yield _picture(view.notices, stem, "named", title, figure, caption)
@@ -106,13 +109,12 @@ def _drawings(view: View, layout: layouts.Figure) -> dict[str, Drawing]:
         fitted = {scenario: models for scenario, models in fitted.items() if any(models.values())}
         return {"": data_plots.coefficients(fitted)} if fitted else {}
     if layout.kind == "balance":
-        return {
-            names[0]: love_plot(balances, layout.observed)
-            for names, balances in _balances(view, layout)
-        }
+        balances = _balances(view, layout)
+        return {s: love_plot(balances[s], layout.observed) for s in balances if balances[s]}
     scenarios = view.scenarios_of(layout)
     if not (layout.rows or layout.kind == "estimates"):
-        return {scenario: _of_errors(view, layout, scenario) for scenario in scenarios}
+        ran = [scenario for scenario in scenarios if view.ran([scenario], *view.estimands)]
+        return {scenario: _of_errors(view, layout, scenario) for scenario in ran}
     # These two show the truth itself.
     if view.blind:
         return {}
@@ -133,10 +135,10 @@ def _standard(view: View, most: dict[str, int]) -> Iterator[Picture]:
                 title += f", {view.label(estimand).lower()}"
             yield _picture(view.notices, stem, kind, title, *drawn)
 
-    for data, where in (("observed", "the real data, as in "), ("simulated", "")):
+    for data, where in (("observed", " in the real data"), ("simulated", "")):
         layout = layouts.Figure(kind="balance", observed=data == "observed")
-        for names, balances in _balances(view, layout)[: most["balance"]]:
-            title = f"{_TITLES['balance']}: {where}{listed(names, 2)}"
+        for names, balances in _alike(_balances(view, layout))[: most["balance"]]:
+            title = f"{_TITLES['balance']}{where}: {listed(names, 2)}"
             drawn = love_plot(balances, layout.observed)
             yield _picture(view.notices, f"balance-{data}-{names[0]}", "balance", title, *drawn)
 
@@ -157,7 +159,8 @@ def _alike(by_scenario: dict[str, T]) -> list[tuple[list[str], T]]:
     return [(names, by_scenario[names[0]]) for names in groups.values()]
 
 
-def _balances(view: View, layout: layouts.Figure) -> list[tuple[list[str], dict[str, Balance]]]:
+def _balances(view: View, layout: layouts.Figure) -> dict[str, dict[str, Balance]]:
+    """By scenario, then by each estimator that records any."""
     recorded = view.observed_diagnostics if layout.observed else view.diagnostics
     estimators = view.named_estimators(layout)
 
@@ -165,7 +168,7 @@ def _balances(view: View, layout: layouts.Figure) -> list[tuple[list[str], dict[
         found = {layout.label(e): balance(recorded.get((scenario, e), {})) for e in estimators}
         return {name: sizes for name, sizes in found.items() if sizes.after}
 
-    return _alike({scenario: of(scenario) for scenario in view.named_scenarios(layout)})
+    return {scenario: of(scenario) for scenario in view.named_scenarios(layout)}
 
 
 def _estimates(

@@ -100,7 +100,7 @@ def _mechanisms(view: View) -> str:
 def _roles(view: View) -> list[str]:
     data, sentences = view.provenance["data"], []
     if data["instrument"]:
-        sentences.append(f"The instrument was {data['instrument']}.")
+        sentences.append(f"The instrument was the variable {data['instrument']}.")
     if data["cluster"]:
         sentences.append(f"Rows were clustered by {data['cluster']}.")
     if count := data["surrogates"]:
@@ -134,8 +134,8 @@ def _estimands(view: View) -> str:
 
 
 def _with_meaning(view: View, estimand: str) -> str:
-    """The contrasts' labels explain themselves."""
-    meaning = "" if estimand in CONTRASTS else f" ({ESTIMANDS[estimand].meaning})"
+    self_evident = estimand in CONTRASTS or ESTIMANDS[estimand].per_replicate
+    meaning = "" if self_evident else f" ({ESTIMANDS[estimand].meaning})"
     return f"the {view.label(estimand).lower()}{meaning}"
 
 

@@ -6,10 +6,10 @@ from typing import Any
 from plasmode.estimands import ESTIMANDS
 from plasmode.performance.caveats import FIRST_STAGE, WEAK_INSTRUMENT
 from plasmode.performance.wording import listed
-from plasmode.report.diagnostics import headlines, spread_out
+from plasmode.report.diagnostics import Cells, headlines, spread_out
 from plasmode.report.grid import Grid
 from plasmode.report.text import LONGEST_REASON, decimals, number, ratio, shorten
-from plasmode.report.view import View
+from plasmode.report.view import NO_MEASURE, View
 
 _EXPLANATIONS = {
     "E-value": (
@@ -37,7 +37,7 @@ def _estimates(view: View, name: str, found: list[Any]) -> Grid:
         cells = [number(row.estimate, digits), number(row.se, digits), _range(bounds, digits)]
         if estimand.ratio:
             cells += [number(ratio(row.estimate), 3), _range(tuple(map(ratio, bounds)), 3)]
-        rows.append([row.scenario, row.estimator + _remark(view, row), *cells])
+        rows.append([row.scenario, row.estimator + _remark(row), *cells])
     header = ["Scenario", "Estimator", "Estimate", "SE", "95% interval"]
     header += ["Ratio", "95% interval"] * estimand.ratio
     notes = [f"{'The ratio' if estimand.ratio else 'This'} is {estimand.meaning}."]
@@ -47,30 +47,24 @@ def _estimates(view: View, name: str, found: list[Any]) -> Grid:
     return Grid("observed", view.label(name), header, rows, 2, notes)
 
 
-def _remark(view: View, row: Any) -> str:
+def _remark(row: Any) -> str:
     if row.status != "ok":
         return f" (failed: {shorten(str(row.message), LONGEST_REASON)})"
-    if row.message:
-        return f" (flagged: {shorten(row.message, LONGEST_REASON)})"
-    return " (weak instrument)" * ((row.scenario, row.estimator) in _weak(view))
-
-
-def _weak(view: View) -> list[tuple[str, str]]:
-    return [
-        run
-        for run, found in view.observed_diagnostics.items()
-        if FIRST_STAGE in found and found[FIRST_STAGE].value < WEAK_INSTRUMENT
-    ]
+    return f" (flagged: {shorten(row.message, LONGEST_REASON)})" if row.message else ""
 
 
 def _diagnostics(view: View) -> Grid:
-    cells = {run: headlines(view, found) for run, found in view.observed_diagnostics.items()}
-    grid = spread_out("Diagnostics on the real data", [], dict(cells.items()), [])
+    cells: Cells = {run: headlines(view, found) for run, found in view.observed_diagnostics.items()}
+    grid = spread_out("Diagnostics on the real data", [], cells, [])
     notes = [text for label, text in _EXPLANATIONS.items() if label in grid.header]
-    weak = list(dict.fromkeys(estimator for _, estimator in _weak(view)))
+    weak = dict.fromkeys(
+        estimator
+        for (_, estimator), found in view.observed_diagnostics.items()
+        if found.get(FIRST_STAGE, NO_MEASURE).value < WEAK_INSTRUMENT
+    )
     warning = (
-        f"The first-stage F is under {WEAK_INSTRUMENT} for {listed(weak)}: the instrument is weak, "
-        "so the estimate may be far off and its interval misleading."
+        f"The first-stage F is under {WEAK_INSTRUMENT} for {listed(list(weak))}: the instrument is "
+        "weak, so the estimate may be far off and its interval misleading."
     )
     return replace(grid, notes=notes, notices=[warning] * bool(weak))
 

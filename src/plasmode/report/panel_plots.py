@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 
 from plasmode.performance.replicates import Replicates
 from plasmode.report import plots
-from plasmode.report.plots import BLUE, GREY, INK, LONGEST_LABEL, Estimates
+from plasmode.report.plots import BLUE, GREY, INK, LONGEST_LABEL, ORANGE, Estimates
 from plasmode.report.text import shorten
 
 RED = "#d62728"
 _MOST_INTERVALS = 200
-_TRUTH: dict[str, Any] = {"color": "#2f8fff", "linewidth": 1.2, "linestyle": "--"}
+_DASHED: dict[str, Any] = {"linewidth": 1.2, "linestyle": "--"}
 
 
 def interval_grid(
@@ -56,7 +56,7 @@ def _caterpillar(axes: Axes, replicates: Replicates, span: tuple[float, float]) 
     )
     axes.plot(shown.estimate, heights, ".", color=GREY, markersize=2, markeredgewidth=0)
     axes.plot([0, 0], [0, 1], color=GREY, linewidth=0.8, zorder=0)
-    axes.plot([np.median(shown.truth)] * 2, [0, 1], **_TRUTH)
+    axes.plot([np.median(shown.truth)] * 2, [0, 1], color="#2f8fff", **_DASHED)
     holds_zero = replicates.covers(0.0)
     remarks = [f"{100 * (1 - holds_zero.mean()):.3g}% exclude 0"] if len(holds_zero) else []
     if beyond := plots.count_beyond([replicates.estimate], span):
@@ -100,10 +100,10 @@ def _distribution(axes: Axes, estimates: list[Replicates]) -> None:
         _say_empty(axes, sum(replicates.attempts for replicates in estimates))
         return
     if len(set(truths.values())) == 1:
-        axes.axhline(min(truths.values()), **_TRUTH)
+        axes.axhline(min(truths.values()), color=ORANGE, **_DASHED)
     else:
         places = np.array(list(truths))
-        axes.hlines(list(truths.values()), places - 0.5, places + 0.5, **_TRUTH)
+        axes.hlines(list(truths.values()), places - 0.5, places + 0.5, color=ORANGE, **_DASHED)
     for place, replicates in enumerate(estimates):
         if place not in truths:
             text = _why_empty(replicates.attempts)
@@ -121,6 +121,7 @@ def _distribution(axes: Axes, estimates: list[Replicates]) -> None:
 
 
 def _say_empty(axes: Axes, attempts: int) -> None:
+    axes.set_yticks([])
     axes.text(0.5, 0.5, _why_empty(attempts), transform=axes.transAxes, ha="center", color=GREY)
 
 
