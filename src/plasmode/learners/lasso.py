@@ -14,13 +14,10 @@ from plasmode.learners.base import (
     require_whole,
 )
 from plasmode.learners.folds import assign_folds
-from plasmode.learners.lasso_path import PathSolver
+from plasmode.learners.lasso_path import PATIENCE, SATURATED, PathSolver
+from plasmode.learners.lasso_tall import TunedFit, is_tall, tune_tall
 
-# The path ends this many penalties after the least held-out deviance.
-PATIENCE = 10
-# As in glmnet, it also ends once the fit leaves this share of the deviance unexplained,
-SATURATED = 1e-3
-# and a held-out probability counts as at least 1e-5.
+# As in glmnet, a held-out probability counts as at least 1e-5.
 MAX_BINARY_DEVIANCE = -2 * np.log(1e-5)
 
 # From the lasso's held-out predictions to each blend's coefficients and held-out predictions.
@@ -50,17 +47,18 @@ class TunedLasso(Learner):
         fold = assign_folds(groups, self.folds, rng, [y] if isinstance(self, Classifier) else [])
         if not fold.any():
             raise ValueError("choosing the penalty needs at least two distinct rows")
+        self.penalty_, self.intercept_, self.coef_ = self._tune(x, y, fold)
+
+    def _tune(self, x: np.ndarray, y: np.ndarray, fold: np.ndarray) -> TunedFit:
         # Fit 0 has every row; fit k + 1 leaves out fold k.
         training = fold != np.arange(-1, fold.max() + 1)[:, None]
         solver = PathSolver(
             x, y, self._is_logistic(), training, rough=True, active_set=self._uses_active_sets()
         )
-        self.penalty_, self.blend_, coefficients = _least_held_out_deviance(
+        penalty, self.blend_, coefficients = _least_held_out_deviance(
             solver, fold, self._blends(solver, fold)
         )
-        intercept, slopes = solver.in_data_units(coefficients)
-        self.intercept_: float = intercept
-        self.coef_: np.ndarray = slopes
+        return TunedFit(penalty, *solver.in_data_units(coefficients))
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
         linear = self.intercept_ + x @ self.coef_
@@ -80,6 +78,12 @@ class _Lasso(TunedLasso):
 
     def _uses_active_sets(self) -> bool:
         return self.solver == "active_set"
+
+    def _tune(self, x: np.ndarray, y: np.ndarray, fold: np.ndarray) -> TunedFit:
+        binary = self._is_logistic()
+        if is_tall(x, y, binary) and (fit := tune_tall(x, y, binary, fold)):
+            return fit
+        return super()._tune(x, y, fold)
 
 
 class LassoRegressor(_Lasso, Regressor):

@@ -12,6 +12,10 @@ from plasmode.learners.lasso_steps import descend, extrapolate, refit, sweep_out
 from plasmode.learners.standardise import standardise
 
 PENALTY_COUNT = 100
+# A tuned path ends this many penalties after the least held-out deviance.
+PATIENCE = 10
+# As in glmnet, it also ends once the fit leaves this share of the deviance unexplained.
+SATURATED = 1e-3
 FIRST_WORKING_SET = 64
 MAX_NEWTON_STEPS = 50
 # Logistic steps at one penalty before each gets fresh curvature and a line search.
@@ -47,6 +51,19 @@ def lasso_path(
         solver.advance(penalty)
         intercepts[step], slopes[step] = solver.in_data_units(solver.coefficients[0])
     return LassoPath(penalties, intercepts, slopes)
+
+
+def penalty_grid(pulls: np.ndarray, wide: bool, unit: float = 1.0) -> np.ndarray:
+    """Down from the penalty at which the first column leaves zero."""
+    largest = max(pulls.max(initial=0.0), MIN_VARIANCE) * unit
+    return largest * 10 ** np.linspace(0, -2 if wide else -4, PENALTY_COUNT)
+
+
+def unit_deviances(y: np.ndarray, linear: np.ndarray, binary: bool) -> np.ndarray:
+    if not binary:
+        return (y - linear) ** 2
+    against = linear * (1 - 2 * y)
+    return 2 * (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
 
 
 class PathSolver:
@@ -94,9 +111,7 @@ class PathSolver:
 
     def penalties(self) -> np.ndarray:
         """The default grid. Call it before the first `advance`."""
-        largest = max(self._pull()[0].max(initial=0.0), MIN_VARIANCE) * self.y_scale
-        decades = 2 if len(self.y) < len(self.columns) else 4
-        return largest * 10 ** np.linspace(0, -decades, PENALTY_COUNT)
+        return penalty_grid(self._pull()[0], len(self.y) < len(self.columns), self.y_scale)
 
     def advance(self, penalty: float) -> None:
         """Move every fit to this penalty, which is below the last."""
@@ -119,10 +134,7 @@ class PathSolver:
 
     def deviances(self, linear: np.ndarray) -> np.ndarray:
         """Each row's deviance, given values from `self.linear` with the rows on the last axis."""
-        if not self.binary:
-            return (self.y - linear) ** 2
-        against = linear * (1 - 2 * self.y)
-        return 2 * (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
+        return unit_deviances(self.y, linear, self.binary)
 
     def least_squares(self) -> np.ndarray:
         """`coefficients`, refitted without a penalty on the selected columns. Needs active sets."""
