@@ -43,7 +43,7 @@ estimators:
   ps: &ps {method: matching, bound: 1.0e-8, ties: row_order}
   mars:
     <<: *ps
-    library: &mars [{mars: {degree: 2}}]
+    library: &mars [{mars: {search: earth, least_squares: true}}]
     bound: 0.001  # least squares predicts outside (0, 1)
     scenarios: &five [base, rare-exposure, rare-outcome, "null", large]
 
@@ -72,7 +72,7 @@ estimators:
     method: tmle
     estimand: log_or
     treatment_library: glm
-    outcome_library: [glm, {mars: {degree: 2}}]
+    outcome_library: [glm, {mars: {search: earth}}]
     bound: 0.025
     observed_only: true
     scenarios: [base]

@@ -27,8 +27,19 @@ effect <- function(formula, family, rows, on_risks = FALSE, cluster = NULL) {
     step <- 1e-7 * (seq_along(coef(fit)) == k)
     (contrast(coef(fit) + step) - contrast(coef(fit) - step)) / 2e-7
   })
-  variance <- if (is.null(cluster)) vcov(fit) else vcovCL(fit, rows[[cluster]], type = "HC1")
+  variance <- switch(if (is.null(cluster)) "none" else cluster,
+    none = vcov(fit),
+    subclass = vcovCL(fit, rows$subclass, type = "HC1"),
+    by_jackknife(fit, rows[[cluster]])
+  )
   list(estimate = contrast(coef(fit)), se = sqrt(drop(gradient %*% variance %*% gradient)))
+}
+
+# Leaving out each cluster in turn from the mean of the influences. For pairs it is HC1.
+by_jackknife <- function(fit, cluster) {
+  influence <- estfun(fit) %*% bread(fit)
+  without <- sapply(unique(cluster), function(one) colMeans(influence[cluster != one, ]))
+  (1 - 1 / ncol(without)) * tcrossprod(without) * (nobs(fit) - 1) / df.residual(fit)
 }
 
 terms <- "sex + race + age + I(age^2) + factor(education) + smokeintensity + smokeyrs + wt71"

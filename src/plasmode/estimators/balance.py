@@ -11,12 +11,17 @@ def balance(
     x: np.ndarray, columns: Sequence[str], treatment: np.ndarray, pairs: np.ndarray
 ) -> dict[str, float]:
     """Absolute standardised mean differences, all in units of the spread before matching."""
-    treated, untreated = x[treatment == 1], x[treatment == 0]
-    spread = np.sqrt((treated.var(axis=0, ddof=1) + untreated.var(axis=0, ddof=1)) / 2)
-    # A constant column is balanced, whatever rounding leaves of its variance.
-    spread[np.ptp(x, axis=0) == 0] = np.inf
-    before = np.abs(treated.mean(axis=0) - untreated.mean(axis=0)) / spread
-    after = np.abs((x[pairs[:, 0]] - x[pairs[:, 1]]).mean(axis=0)) / spread
+    # Measured from the first row, a constant column is exactly 0, and squares lose no digits.
+    x = x - x[0]
+    arms = np.stack([treatment, 1 - treatment])
+    sizes = arms.sum(axis=1, keepdims=True)
+    means = arms @ x / sizes
+    variances = (arms @ x**2 - sizes * means**2) / (sizes - 1)
+    spread = np.sqrt(variances.mean(axis=0))
+    spread[~x.any(axis=0)] = np.inf
+    signs = np.zeros(len(x))
+    signs[pairs] = 1, -1
+    before, after = np.abs([means[0] - means[1], signs @ x / len(pairs)]) / spread
     found = {
         "largest_smd": float(after.max(initial=0)),
         "imbalanced_columns": float((after > IMBALANCED).sum()),

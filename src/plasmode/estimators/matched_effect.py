@@ -20,8 +20,9 @@ def matched_effect(sample: Sample, pairs: np.ndarray, estimand: str) -> Estimate
     Without interactions a contrast of log odds, or of a continuous outcome, is one coefficient.
     """
     count, rows = len(pairs), pairs.T.ravel()
-    y = sample.outcome[rows]
-    x, untreated, treated = (world[rows] for world in sample.outcome_features())
+    y, (nobody, everybody) = sample.outcome[rows], sample.source.outcome_features("design")
+    untreated, treated = nobody[sample.rows[rows]], everybody[sample.rows[pairs[:, 0]]]
+    x = np.vstack([treated, untreated[count:]])
     of_log_odds = estimand == "conditional_log_or"
     _require_variation(y.reshape(2, count), in_each_arm=of_log_odds)
     fit = regress(x, y, sample.binary)
@@ -29,7 +30,7 @@ def matched_effect(sample: Sample, pairs: np.ndarray, estimand: str) -> Estimate
 
     on_risks = sample.binary and not of_log_odds
     (with_it, gradient), (without, baseline) = (
-        _mean_and_gradient(fit, world[:count], on_risks) for world in (treated, untreated)
+        _mean_and_gradient(fit, world, on_risks) for world in (treated, untreated[:count])
     )
     estimate, fitted = with_it - without, fit.predict(x)
     # With residuals of 1, the influence is how the estimate responds to each row's outcome.
