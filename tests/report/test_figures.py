@@ -6,7 +6,7 @@ from report.synthetic import cell, results
 from plasmode.performance.replicates import NOT_RUN, by_cell
 from plasmode.report import panel_plots, plots
 from plasmode.report.diagnostics import Balance
-from plasmode.report.figures import draw
+from plasmode.report.figures import MOST_OF_A_KIND, draw
 from plasmode.report.love_plot import love_plot
 from plasmode.report.view import View
 
@@ -73,3 +73,26 @@ def test_love_plots_are_drawn_unasked_and_once_for_scenarios_that_share_them():
     names = [picture.name for picture in draw(View(found), ["balance"])]
     assert names == ["balance-observed-s", "balance-simulated-s"]
     assert draw(View(results(*cells)), ["balance"]) == []
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("blind", [False, True])
+def test_named_figures_cope_with_scarce_results_and_hide_the_truth_if_blind(monkeypatch, blind):
+    monkeypatch.setattr("plasmode.report.figures.MOST_OF_A_KIND", dict.fromkeys(MOST_OF_A_KIND, 0))
+    rows = {"$\\bad{": ["s", "unrun"], "b": {"estimator": "b", "scenarios": ["s", "t"]}}
+    figures = {
+        "grid": {"kind": "intervals", "estimators": "a", "columns": ["1", "2"], "rows": rows},
+        "spread": {"kind": "estimates", "estimand": ["ate", "att"]},
+        "love": {"kind": "balance", "observed": True},
+        "zip": {"kind": "zip", "scenarios": ["s", "unrun"]},
+    }
+    found = results(
+        cell("a", [0.5], np.nan),
+        cell("b", [np.nan] * 2, estimand="att"),
+        cell("b", [0.0] * 5, 0, "t", "att"),
+        report={"figures": figures},
+        blind=blind,
+        diagnostics={("s", "a"): SMDS},
+    )
+    names = [picture.name.removeprefix("figure-") for picture in draw(View(found))]
+    assert names == ["grid", "spread"] * (not blind) + ["love", "zip-s"]

@@ -6,7 +6,8 @@ import pytest
 from report.synthetic import TRUTH, cell
 from scipy.stats import sem
 
-from plasmode.performance.measures import summarise
+from plasmode.performance.measures import measure, summarise
+from plasmode.performance.replicates import by_cell
 from plasmode.study.layout import MEASURES
 
 
@@ -103,3 +104,18 @@ def test_scarce_results_leave_blanks():
     assert " ".join(summarise(cell("e", [])).columns) == (
         "scenario estimator estimand measure value mcse replicates"
     )
+
+
+def test_the_monte_carlo_se_of_an_sd_holds_for_skewed_terms():
+    [whole] = by_cell(cell("e", np.random.default_rng(1).normal(1, 1, 300 * 1000))).values()
+    studies = [measure(whole.only(slice(i, None, 300)))["sd/mse"] for i in range(300)]
+    values, mcses, _ = np.transpose(studies)
+    assert values.mean() == pytest.approx(6**0.5, rel=0.02)  # a noncentral chi-squared's SD
+    assert mcses.mean() == pytest.approx(values.std(), rel=0.12)
+
+
+def test_a_wild_estimate_leaves_the_quantiles_and_their_ses_alone():
+    errors = np.sort(np.random.default_rng(1).normal(size=200))
+    tame, wild = (measures(cell("e", [*errors, last])) for last in (9.0, 1e9))
+    robust = ["median_estimate", "upper_quantile", "iqr", "median_absolute_error"]
+    pd.testing.assert_frame_equal(tame.loc[robust], wild.loc[robust])

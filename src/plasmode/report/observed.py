@@ -43,7 +43,7 @@ def _estimates(view: View, name: str, found: list[Any]) -> Grid:
     notes = [f"{'The ratio' if estimand.ratio else 'This'} is {estimand.meaning}."]
     others = set(view.results.observed["estimand"]) - {name}
     if name == "log_or" and others & {"conditional_log_or", "within_cluster_log_or"}:
-        notes.append("It lies nearer 1 than a conditional odds ratio, even with no confounding.")
+        notes.append("Even with no confounding, it tends to lie nearer 1 than a conditional one.")
     return Grid("observed", view.label(name), header, rows, 2, notes)
 
 
