@@ -12,8 +12,9 @@ from plasmode.errors import InputError
 def main(arguments: Sequence[str] | None = None) -> None:
     options = vars(_parser().parse_args(arguments))
     command = options.pop("command")
+    module = "app.launch" if command == "app" else f"commands.{command}"
     try:
-        getattr(import_module(f"plasmode.commands.{command}"), command)(**options)
+        getattr(import_module(f"plasmode.{module}"), command)(**options)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
@@ -55,6 +56,12 @@ def _parser() -> argparse.ArgumentParser:
 
     report = commands.add_parser("report", help="report on whatever has finished")
     report.add_argument("study", type=Path, help="a study file, or a folder of results")
+
+    app = commands.add_parser("app", help="set up and run a study in the browser")
+    app.add_argument("--port", type=int, default=0, metavar="N", help="default: any free one")
+    app.add_argument(
+        "--no-browser", dest="browser", action="store_false", help="only print the address"
+    )
 
     for command in check, report:
         command.add_argument(
