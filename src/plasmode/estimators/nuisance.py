@@ -123,13 +123,13 @@ class Fits:
         self._groups = sample.copies if method.fold_by == "source" else np.arange(len(sample.rows))
         strata = [sample.treatment, sample.outcome] if sample.binary else [sample.treatment]
         rng = stream(*self._names, "split")
-        self._parts = split(method.crossfit, method.splits, self._groups, strata, rng)
+        self.parts = split(method.crossfit, method.splits, self._groups, strata, rng)
 
     @property
     def blocks(self) -> list[np.ndarray]:
         """The sets of rows within which an estimator is solved."""
         if self.method.crossfit == "double":
-            return [part.rows for part in self._parts]
+            return [part.rows for part in self.parts]
         return [np.arange(len(self._groups))]
 
     def predict(self, role: Role, markers: bool = False, by_arm: bool = False) -> Nuisance:
@@ -175,7 +175,7 @@ class Fits:
         binary = role == "treatment" or sample.binary
         learners = method.candidates(role, sample.binary)
         predictions, ensembles = np.empty((len(y), len(worlds))), []
-        for number, part in enumerate(self._parts):
+        for number, part in enumerate(self.parts):
             train, seed = getattr(part, role), seed_for(*self._names, number, role, *model.variant)
             train = train if model.arm is None else train[sample.treatment[train] == model.arm]
             task = Task(model.x[train], y[train], self._groups[train], binary, seed)

@@ -95,10 +95,10 @@ class _Design(Generator):
         a = (streams("treatment").random(self.n) < propensity).astype(float)
         markers, outcome = self._respond(x, a, streams)
         true_models = propensity, self._mean(x, 0), self._mean(x, 1)
-        names = [TREATMENT, OUTCOME, *TRUE_MODELS]
+        names = [OUTCOME, *TRUE_MODELS]
         names += [COVARIATE_PREFIX + name for name in self.columns()[2:]]
-        values = np.column_stack([a, outcome, *true_models, x, markers])
-        return pd.DataFrame(values, columns=names).astype({TREATMENT: np.int8})
+        values = np.column_stack([outcome, *true_models, x, markers])
+        return pd.DataFrame(values, columns=names).assign(**{TREATMENT: a.astype(np.int8)})
 
     def _covariates(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return rng.standard_normal((n, self.covariates))
