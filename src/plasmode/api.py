@@ -51,10 +51,13 @@ def estimate(
     if not data.index.is_unique:
         if len(cohort.frame) != len(data):
             raise InputError("with repeated index labels, drop the incomplete rows first")
-        copies = pd.Series(pd.factorize(data.index, sort=True)[0])
+        copies = pd.factorize(data.index, sort=True)[0]
         if sample.clusters is not None:
-            copies = copies.groupby(sample.clusters).transform("min")
-        sample = replace(sample, copies=copies.to_numpy())
+            # Labels also repeat when sites' tables are stacked, so the covariates must agree too.
+            people = cohort.frame[models.covariates].assign(**{ROW: copies})
+            hashes = pd.util.hash_pandas_object(people, index=False)
+            copies = hashes.groupby(sample.clusters).transform("sum").factorize()[0]
+        sample = replace(sample, copies=copies)
     with _one_thread():
         estimator.warm_up(sample)
         cell = run(estimator, sample, Workspace())

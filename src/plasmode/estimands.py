@@ -26,7 +26,10 @@ ESTIMANDS = {
         "the odds ratio given all covariates",
         ratio=True,
         binary=True,
-        needs="the same odds ratio for everyone, so no interaction with the treatment",
+        needs=(
+            "one odds ratio given the measured covariates, so no interaction with "
+            "the treatment, no hidden confounder and no surrogates"
+        ),
     ),
     "within_cluster_log_or": Estimand(
         "the odds ratio within a cluster, marginal over its patients",

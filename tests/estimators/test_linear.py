@@ -86,6 +86,16 @@ def test_intervals_cover_when_the_effect_varies():
     assert summary.loc["coverage"].value.between(0.91, 0.985).all()
 
 
+def test_stratification_allows_for_an_effect_that_the_formula_holds_constant():
+    def study(seed):
+        data = base(1000, seed, mean=lambda a, w1, w2: a * (1 + 2 * w1) + w2)
+        found = plasmode.estimate(data, TREATMENT, OUTCOME, "stratified")
+        return found.estimate, found.se
+
+    estimates, errors = np.transpose([study(seed) for seed in range(150)])
+    assert errors.mean() == pytest.approx(estimates.std(), rel=0.13)
+
+
 def test_e_values():
     outcome = np.array([-1.0, 0.0, 1.0])
     found = e_values(plasmode.Estimate(-0.5, 0.25), SimpleNamespace(outcome=outcome, binary=False))

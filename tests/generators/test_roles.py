@@ -59,7 +59,7 @@ def test_truths_and_dials_average_over_the_hidden_confounder():
     assert truth["att"] == pytest.approx(gain[draw.treatment == 1].mean(), abs=5e-4)
     marginal = logit(draw.mean_treated.mean()) - logit(draw.mean_untreated.mean())
     assert truth["log_or"] == pytest.approx(marginal, abs=0.002)
-    assert truth["conditional_log_or"] == 1
+    assert "conditional_log_or" not in truth
 
 
 def test_two_stages_find_the_compliers_effect():
@@ -187,3 +187,39 @@ def test_an_estimand_with_no_true_value_is_refused():
     simulation = simulate(hospitals().assign(Z=lambda d: d.Z + d.g3), instrument="Z")
     with pytest.raises(plasmode.InputError, match=r"'late' has no true value.*estimand to: ate"):
         simulation.run({"iv": {"method": "2sls", "estimand": "late"}}, 1)
+
+
+def test_a_discrete_marker_keeps_its_values():
+    data = hospitals().assign(g2=lambda d: (d.g2 > 0).astype(float))
+    draw = simulate(data, surrogates="g*").draw()
+    assert set(draw.g2) == {0, 1}
+    assert (draw.g1.to_numpy() != data.g1.to_numpy()[draw.index]).any()
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_only_a_link_beyond_chance_confounds_the_clusters(linked):
+    data = hospitals(seed=3).assign(Z=lambda d: d.site % 2)
+    if linked:
+        data["Y"] += 10 * data.groupby("site").A.transform("mean")
+    simulation = simulate(data, cluster="site", instrument="Z")
+    table, slopes = simulation._population.table, simulation._population.coefficients
+    linear = {
+        model: sum(b * data[x] for x, b in slopes[model].items() if x in data and x != "A")
+        for model in slopes
+    }
+    on_treatment = logit(table.propensity) - linear["treatment_model"]
+    on_outcome = table.mean_untreated - linear["outcome_model"]
+    assert on_outcome.corr(data.Z) == pytest.approx(0, abs=1e-9)
+    assert on_outcome.corr(on_treatment) == (
+        pytest.approx(0.8, abs=0.2) if linked else pytest.approx(0, abs=1e-9)
+    )
+
+
+def test_stacked_tables_of_sites_are_not_taken_for_copies():
+    data = hospitals()
+    stacked = pd.concat(rows.reset_index(drop=True) for _, rows in data.groupby("site"))
+    found = [
+        plasmode.estimate(table, TREATMENT, OUTCOME, "aipw", crossfit="kfold", cluster="site")
+        for table in (data, stacked)
+    ]
+    assert found[0] == found[1]

@@ -52,11 +52,12 @@ def _excel(path: Path, data: Data) -> pd.DataFrame:
 
 
 def _parquet(path: Path, data: Data) -> pd.DataFrame:
-    from pyarrow.parquet import read_metadata
+    from pyarrow.parquet import ParquetFile
 
-    size = read_metadata(path)
-    check_size(size.num_rows, size.num_columns)
-    table = pd.read_parquet(path)
+    # pandas' own reader needs gigabytes for a file of many thousand columns.
+    with ParquetFile(path) as file:
+        check_size(file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read().to_pandas()
     named = [name for name in table.index.names if name is not None and name not in table]
     return table.reset_index(named) if named else table
 

@@ -34,7 +34,8 @@ class Stratified(ScoreMethod):
                 raise EstimationError(f"propensity stratum {number + 1}: {error}") from None
             effects[rows], influence[rows] = slope.value, slope.influence
             parameters += slope.parameters
-        if len(sample.source.treatment_terms) > 1:
+        if self.se == "robust":
+            # Where the effect varies, the strata's shares of the sample are estimates too.
             influence += effects - effects.mean()
         pooled = Slope(float(effects.mean()), influence, np.nan, parameters, np.empty(0))
         answer = self.with_se(pooled, sample)

@@ -38,13 +38,18 @@ _SLOPES = {"bmi": 1.335, "years": 0.493, "admitted": 14.007}
 _COVARIATES = " + ".join(_SLOPES)
 
 
+class _Hidden(HiddenConfounder):
+    treatment: float = 0.3
+    outcome: float = 1.0
+
+
 class COPD(Generator):
     resamples_cohort = False
 
     n: int = Field(ge=10, le=MAX_ROWS)
     effect: float = 3.0
     instrument_strength: float = Field(0.5, ge=-5, le=5)
-    hidden_confounder: HiddenConfounder = HiddenConfounder(treatment=0.3, outcome=1.0)
+    hidden_confounder: _Hidden = Field(default_factory=_Hidden)
     direct_effect: float = 0.0
     noise_sd: NonNegativeFloat = sqrt(10)
 

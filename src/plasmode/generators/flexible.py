@@ -8,7 +8,7 @@ from scipy.special import expit
 from plasmode.cohort.design import Design
 from plasmode.cohort.models import ModelPair, counterfactuals
 from plasmode.errors import InputError, NoOverlap
-from plasmode.generators.cluster_effects import describe_clusters, fit_clustered
+from plasmode.generators.cluster_effects import fit_clustered, without_chance_links
 from plasmode.generators.fitted import FittedModels, Predictor, instrument_worlds
 from plasmode.generators.resampling import Resampler
 from plasmode.learners.folds import assign_folds
@@ -61,10 +61,11 @@ class Flexible(Resampler):
         if clusters is not None:
             nothing, own_arm = w[:, :0], untreated + a * (treated - untreated)
             on_treatment = fit_clustered(nothing, a, clusters, True, logits).effects
-            _, on_outcome, within = fit_clustered(nothing, y, clusters, cohort.binary, own_arm)
+            on_outcome = fit_clustered(nothing, y, clusters, cohort.binary, own_arm).effects
+            on_outcome, clustering = without_chance_links(cohort, on_treatment, on_outcome)
             logits, untreated = logits + on_treatment, untreated + on_outcome
-            residuals = residuals if cohort.binary else within
-            clustering = describe_clusters(on_treatment, on_outcome)
+            if not cohort.binary:
+                residuals = fit_clustered(nothing, y, clusters, False, held_out).residuals
         return FittedModels(
             treatment=Predictor(logits),
             baseline=Predictor(untreated),

@@ -22,7 +22,7 @@ class Markers(NamedTuple):
     """What each row's surrogates add to its outcome, apart from its covariates and treatment."""
     mediated: float
     """The part of the treatment's effect that passes through them, on the link scale."""
-    active: int
+    description: str
 
 
 def fit_markers(cohort: "Cohort", models: ModelPair, residuals: np.ndarray, seed: int) -> Markers:
@@ -33,7 +33,13 @@ def fit_markers(cohort: "Cohort", models: ModelPair, residuals: np.ndarray, seed
     x = np.column_stack([frame[cohort.treatment], *covariates])
     x, markers = x - x.mean(axis=0), markers - markers.mean(axis=0)
     scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
-    slopes = np.linalg.lstsq(x / scale, markers)[0] / scale[:, None]
+    # A shift would give a discrete marker values that occur in one arm only, so it is not moved.
+    ordered, tie = np.sort(markers, axis=0), max(2, len(x) // 10)
+    discrete = (ordered[tie:] == ordered[:-tie]).any(axis=0)
+    slopes = np.zeros((x.shape[1], markers.shape[1]))
+    for first, kind in enumerate((~discrete, discrete)):
+        slopes[first:, kind] = np.linalg.lstsq((x / scale)[:, first:], markers[:, kind])[0]
+    slopes /= scale[:, None]
     apart = markers - x @ slopes
     # Rounding error is all that is left of a marker that the covariates determine.
     apart[:, apart.std(axis=0) <= 1e-9 * markers.std(axis=0)] = 0
@@ -44,6 +50,10 @@ def fit_markers(cohort: "Cohort", models: ModelPair, residuals: np.ndarray, seed
     warm_up(f"{LassoRegressor.__module__}:{LassoRegressor.__name__}")
     lasso = LassoRegressor(random_state=seed_for(seed, "surrogates"))
     weights = lasso.fit(apart, residuals, groups=cohort.clusters).coef_
-    return Markers(
-        slopes[0], apart @ weights, float(slopes[0] @ weights), int((weights != 0).sum())
+    description = (
+        f" Treatment shifts {(~discrete).sum():,} of the {len(discrete):,} surrogates as it does in "
+        f"the cohort, and {(weights != 0).sum():,}, chosen by a lasso, move the outcome."
     )
+    if discrete.any():
+        description += " Those with many tied values are not shifted, so they explain nothing here."
+    return Markers(slopes[0], apart @ weights, float(slopes[0] @ weights), description)

@@ -10,7 +10,7 @@ from scipy.special import expit
 from plasmode.cohort.design import Design
 from plasmode.cohort.models import ModelPair, counterfactuals
 from plasmode.errors import InputError, NoOverlap, suggestion
-from plasmode.generators.cluster_effects import describe_clusters, fit_clustered
+from plasmode.generators.cluster_effects import fit_clustered, without_chance_links
 from plasmode.generators.fitted import FittedModels, Predictor, instrument_worlds
 from plasmode.generators.resampling import Resampler
 from plasmode.learners.folds import assign_folds
@@ -58,7 +58,7 @@ class Plasmode(Resampler):
         if cohort.clusters is not None:
             fit, on_outcome, within = fit_clustered(x, y, cohort.clusters, cohort.binary)
             residuals = y - expit(fit.linear(x) + on_outcome) if cohort.binary else within
-            clustering = describe_clusters(on_treatment, on_outcome)
+            on_outcome, clustering = without_chance_links(cohort, on_treatment, on_outcome)
         slopes = self._edited(fit, design, "outcome_model")
         if self.effect is not None:
             own = [k for k, terms in enumerate(design.column_terms) if terms == (cohort.treatment,)]

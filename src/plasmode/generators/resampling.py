@@ -99,10 +99,7 @@ class Resampler(Generator):
 
             markers = fit_markers(cohort, models, residuals, seed)
             baseline, residuals = baseline.plus_rows(markers.own_part), residuals - markers.own_part
-            description += (
-                f" Treatment shifts each of the {len(markers.shifts):,} surrogates as it does in "
-                f"the cohort, and {markers.active:,} of them, chosen by a lasso, move the outcome."
-            )
+            description += markers.description
         world = World(
             treatment.values, kept, baseline.values, effect.values, binary, hidden, shares
         )
@@ -124,6 +121,9 @@ class Resampler(Generator):
             truth |= world.complier_truth(instrument, fitted.instrument_effect / self.overlap)
         if markers:
             truth |= world.surrogate_truth(markers.mediated, truth["ate"])
+        if markers or hidden.outcome:
+            # It would be conditional on terms that no estimator's formula can hold.
+            truth.pop("conditional_log_or", None)
 
         unseen = stream("overlap").standard_normal(len(frame))
         overlap, notes = describe_overlap(world.models(unseen)[0])

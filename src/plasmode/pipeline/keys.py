@@ -19,7 +19,7 @@ _INERT = {"plasmode.errors", "plasmode.limits", "plasmode.plugins", "plasmode.st
 _PACKAGE = Path(__file__).parents[1]
 _REPORTED = (
     *("plasmode", "snakemake", "numpy", "scipy", "pandas", "pyarrow", "numba"),
-    *("scikit-learn", "xgboost", "xgboost-cpu"),
+    *("scikit-learn", "xgboost", "xgboost-cpu", "jax", "optax"),
 )
 
 
