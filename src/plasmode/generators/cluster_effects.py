@@ -51,7 +51,7 @@ def without_chance_links(
     clusters, instrument = cohort.clusters, cohort.roles.instrument
     assert clusters is not None
     text = (
-        f" Each cluster keeps its own effect on the treatment's logit (SD {on_treatment.std():.2g}) "
+        f" Each cluster keeps its effect on the treatment's logit (SD {on_treatment.std():.2g}) "
         f"and on the outcome (SD {on_outcome.std():.2g})."
     )
     if not on_outcome.std():

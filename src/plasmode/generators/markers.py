@@ -51,7 +51,7 @@ def fit_markers(cohort: "Cohort", models: ModelPair, residuals: np.ndarray, seed
     lasso = LassoRegressor(random_state=seed_for(seed, "surrogates"))
     weights = lasso.fit(apart, residuals, groups=cohort.clusters).coef_
     description = (
-        f" Treatment shifts {(~discrete).sum():,} of the {len(discrete):,} surrogates as it does in "
+        f" Treatment shifts {(~discrete).sum():,} of the {len(discrete):,} surrogates as in "
         f"the cohort, and {(weights != 0).sum():,}, chosen by a lasso, move the outcome."
     )
     if discrete.any():
