@@ -1,6 +1,8 @@
 """R's stored answers and awkward data sets, for the lasso's and the splines' tests."""
 
 import json
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,14 @@ PATHS = {
     for name, path in _stored.pop("paths").items()
 }
 R = {key: np.array(value, dtype=float) for key, value in _stored.items()}
+REGRESSIONS = json.loads((Path(__file__).parents[1] / "reference/regressions.json").read_text())
+
+
+@cache
+def uniform(n, p):
+    """The numbers that reference/regressions.R draws."""
+    states = accumulate(range(n * p), lambda state, _: state * 48271 % 2147483647, initial=1)
+    return np.array(list(states)[1:]).reshape(p, n).T / 2147483647
 
 
 def _awkward():

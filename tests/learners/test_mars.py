@@ -1,10 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from learners.smooth_cases import R, mean
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from plasmode.learners.mars import MarsClassifier, MarsRegressor
+from plasmode.learners.mars import SEARCHES, MarsClassifier, MarsRegressor
 
 BOTH = [MarsRegressor, MarsClassifier]
 
@@ -18,7 +20,11 @@ def basis(fit, x):
 
 @pytest.mark.parametrize(
     ("peer", "settings"),
-    [("polymars", {}), ("earth", {"max_terms": 121, "penalty": 2.5, "min_gain": 0.001})],
+    [
+        ("polymars", {}),
+        ("earth", {"max_terms": 121, "penalty": 2.5, "min_gain": 0.001}),
+        ("earth", {"search": "earth"}),
+    ],
 )
 def test_regressor_predicts_as_well_as_r(peer, settings):
     ours = MarsRegressor(**settings).fit(R["x"], R["y"]).predict(R["new_x"])
@@ -84,8 +90,18 @@ def test_copies_of_a_row_do_not_leak_into_tuning():
     assert len(grouped.model_.terms) < len(leaky.model_.terms) / 2
 
 
+@pytest.mark.parametrize("search", SEARCHES)
+def test_least_squares_is_the_regressors_fit_kept_to_probabilities(search):
+    raw = MarsRegressor(search=search).fit(R["x"], R["event"]).predict(R["new_x"])
+    fit = MarsClassifier(search=search, least_squares=True).fit(R["x"], R["event"])
+    assert raw.min() < 0
+    np.testing.assert_array_equal(mean(fit, R["new_x"]), raw.clip(0, 1))
+
+
+@pytest.mark.parametrize("search", SEARCHES)
 @pytest.mark.parametrize("learner", BOTH)
-def test_units_do_not_matter(learner):
+def test_units_do_not_matter(learner, search):
+    learner = partial(learner, search=search)
     x, y = R["x"], R["event"]
     rescaled = x * [1e-200, 1e200, 1, 1, 1] + [0, 0, 1e6, 0, 0]
     expected = mean(learner().fit(x, y), x)
@@ -104,7 +120,9 @@ def test_constant_target():
         (MarsRegressor, "degree", 3),
         (MarsRegressor, "penalty", -1),
         (MarsRegressor, "min_gain", float("nan")),
+        (MarsRegressor, "search", "mda"),
         (MarsClassifier, "folds", 1),
+        (MarsClassifier, "penalty", 2),
     ],
 )
 def test_bad_settings_are_refused(learner, name, value):

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from plasmode.learners.earth_knots import ALIASED, Parent, SortedColumns
+from plasmode.learners.pruning import deletions
 from plasmode.learners.regression import Regression, regress
 
 # Growth ends at a perfect fit: this share of the sum of squares.
@@ -67,7 +67,7 @@ def fit(
         steps = min(((max_terms or min(200, max(20, 2 * len(columns))) + 1) - 1) // 2, len(y))
         model = _Model(target, 2 * steps + 1, degree + 1 if penalty is None else penalty)
         _grow(model, columns, degree, steps, min_gain)
-        terms += [model.terms[k] for k in _prune(model)]
+        terms += _prune(model)
     return EarthFit(lowest, extent, terms, regress(_evaluate(terms, columns), y, logistic))
 
 
@@ -153,21 +153,9 @@ def _promising(gains: np.ndarray, ages: np.ndarray) -> list[int]:
     return by_gain[np.argsort(priority, kind="stable")[:QUEUE]].tolist()
 
 
-def _prune(model: _Model) -> np.ndarray:
-    """Delete the least useful term again and again. The places of those in the best model."""
-    size = len(model.terms)
-    # Times the effects, row k of this gives term k's slope, and its length is that slope's SE.
-    inverse = solve_triangular(model.triangle[1:size, 1:size], np.eye(size - 1))
-    effects, squares = model.effects[1:size], model.unexplained
-    kept = best = np.arange(1, size)
-    least = model.gcv(squares, size)
-    while len(kept):
-        inverse /= np.linalg.norm(inverse, axis=1, keepdims=True)
-        rises = (inverse @ effects) ** 2
-        weakest = np.argmin(rises)
-        others, direction = np.arange(len(kept)) != weakest, inverse[weakest]
-        kept, inverse, squares = kept[others], inverse[others], squares + rises[weakest]
-        inverse -= np.outer(inverse @ direction, direction)
-        if (score := model.gcv(squares, len(kept) + 1)) <= least:
-            best, least = kept, score
-    return best
+def _prune(model: _Model) -> list[Term]:
+    """The model with the least GCV among those that backward deletion passes through."""
+    size, squares = len(model.terms), model.unexplained
+    path = list(deletions(model.triangle[1:size, 1:size], model.effects[1:size]))
+    kept, _ = min(reversed(path), key=lambda left: model.gcv(squares + left[1], len(left[0]) + 1))
+    return [model.terms[1 + k] for k in kept]

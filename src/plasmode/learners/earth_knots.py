@@ -36,7 +36,7 @@ class Parent:
 
     def __init__(self, values: np.ndarray, column: int, x: SortedColumns, y: np.ndarray) -> None:
         self.values, self.column, self.x, self.met = values, column, x, 0
-        columns, rows = len(x.order), np.count_nonzero(values)
+        columns, rows = len(x.order), int(np.count_nonzero(values))
         # Friedman (1991), equations 43 and 45: a run of like-signed errors should not win a knot.
         spacing = max(int((2.9702 + log(columns * rows)) / 1.7329), rows // MOST_KNOTS + 1)
         margin = int(7.32193 + log2(columns)) * (1 if column < 0 else 3)

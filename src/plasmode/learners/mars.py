@@ -14,7 +14,7 @@ from plasmode.learners.base import (
     require_not_negative,
     require_whole,
 )
-from plasmode.learners.folds import assign_folds
+from plasmode.learners.spline_grid import SplineFit
 from plasmode.learners.warm_up import compile_lock
 
 SEARCHES = ("polymars", "earth")
@@ -50,11 +50,13 @@ class _Mars(Learner):
         return {name: value for name, value in given.items() if value is not None}
 
     def _fit_by_gcv(
-        self, x: np.ndarray, y: np.ndarray, logistic: bool
-    ) -> earth.EarthFit | polymars.PolymarsFit:
+        self, x: np.ndarray, y: np.ndarray, groups: np.ndarray, logistic: bool
+    ) -> earth.EarthFit | SplineFit:
         if self.search == "earth":
             return earth.fit(x, y, logistic, self.degree, self.max_terms, **self._sizing())
-        return polymars.fit_least_squares(x, y, self.degree, self.max_terms, **self._sizing())
+        return polymars.fit_least_squares(
+            x, y, groups, self.degree, self.max_terms, **self._sizing()
+        )
 
 
 @dataclass(eq=False)
@@ -65,7 +67,7 @@ class MarsRegressor(_Mars, Regressor):
     min_gain: float | None = None
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        self.model_ = self._fit_by_gcv(x, y, logistic=False)
+        self.model_ = self._fit_by_gcv(x, y, groups, logistic=False)
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
         return self.model_.linear(x)
@@ -91,11 +93,13 @@ class MarsClassifier(_Mars, Classifier):
         return self.search == "polymars" and not self.least_squares
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        if not self._cross_validates():
-            self.model_ = self._fit_by_gcv(x, y, logistic=not self.least_squares)
-            return
-        fold = assign_folds(groups, self.folds, np.random.default_rng(self.random_state), [y])
-        self.model_ = polymars.fit_logistic(x, y, self.degree, self.max_terms, fold)
+        self.model_ = (
+            polymars.fit_logistic(
+                x, y, groups, self.degree, self.max_terms, self.folds, self.random_state
+            )
+            if self._cross_validates()
+            else self._fit_by_gcv(x, y, groups, logistic=not self.least_squares)
+        )
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
         linear = self.model_.linear(x)
@@ -104,6 +108,6 @@ class MarsClassifier(_Mars, Classifier):
 
 @cache
 def _compile(search: str) -> None:
-    x = np.random.default_rng(0).normal(size=(60, 3))
+    x = np.random.default_rng(0).normal(size=(polymars.MOST_ROWS + 1, 2))
     with compile_lock(__name__):
-        MarsRegressor(search=search).fit(x[:, 1:], x.sum(axis=1))
+        MarsRegressor(3, search=search).fit(x[:, 1:], x.sum(axis=1))

@@ -8,18 +8,12 @@ Models are hierarchical: a term needs its two *parents*, got by lowering either 
 to column or from column to constant. So a model's span does not depend on the columns' origins.
 """
 
-from typing import cast
-
 import numpy as np
-from numba import njit
+
+from plasmode.learners.mars_refit import CONVERGED, ZERO, inner_products, kernel, refit
 
 # A candidate is aliased if the model leaves less than this share of its variance unexplained.
 ALIASED = 1e-6
-# A penalty on squared logits, too small to matter unless the classes are separated.
-STABILISER = 1e-6
-# Logistic fits end when a Newton step would lower the deviance by less than this.
-CONVERGED = 0.02
-MAX_NEWTON_STEPS = 40
 # Addition ends at a perfect fit: this deviance, or this share of the sum of squares.
 SEPARATED = 0.5
 EXACT = 1e-14
@@ -29,10 +23,6 @@ STALLED = 12
 PATIENCE = 32
 # A logistic candidate is scored in full only if its rough score reaches this share of the best.
 PROMISING = 0.6
-# Given a literal 0, numba would compile a second copy of the kernel that receives it.
-ZERO = cast(int, np.int64(0))
-
-kernel = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz", "arcp"})
 
 
 @kernel
@@ -45,11 +35,13 @@ def search(
     products: bool,
     min_gain: float,
     worthwhile: float,
+    start: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The terms tried, then the coefficients and deviance of the best model of each size.
 
     `x` has a row per column. Row k of the coefficients is the model with k + 1 terms.
-    A term pays if it adds `worthwhile` to twice the log-likelihood.
+    A term pays if it adds `worthwhile` to twice the log-likelihood. The terms in `start`, each
+    after its parents and with its higher factor first, are added before any others.
     """
     n, width = len(y), floors.shape[1]
     # A row of `terms` or `candidates` is two factors, then the places of the two parents.
@@ -61,12 +53,12 @@ def search(
     gram, root = np.zeros((max_terms, max_terms)), np.zeros((max_terms, max_terms))
     models, deviances = np.zeros((max_terms, max_terms)), np.zeros(max_terms)
     beta, active = np.zeros(max_terms), np.arange(max_terms)
-    size, count = ZERO, ZERO
+    size, count, given = ZERO, ZERO, ZERO
     record, record_size = np.inf, size
     while True:
         first, second = terms[size, 0], terms[size, 1]
         _evaluate(x, floors, first, second, basis[size])
-        deviance = _refit(basis, active[: size + 1], size, y, binary, beta, gram, root, work)
+        deviance = refit(basis, active[: size + 1], size, y, binary, beta, gram, root, work)
         if size and deviances[size - 1] - deviance < min_gain * deviances[0] - CONVERGED * binary:
             break
         deviances[size] = deviance
@@ -84,9 +76,18 @@ def search(
         noise = 1.0 if binary else deviance / n
         bar = 2 * worthwhile * noise if size - record_size >= STALLED else 0.0
         pool, model = candidates[:count], active[:size]
-        best = _best_candidate(
-            x, floors, pool, basis, model, root, work, binary, cross, spread, bar
-        )
+        best = -1
+        while best < 0 and given < len(start):
+            c = _place(start[given], pool)
+            given, record = given + 1, np.inf
+            # Scored alone, to learn whether it is aliased on these rows.
+            alone = pool[c : c + 1], basis, model, root, work, binary, cross[c:], spread[c:]
+            if c < count and _best_candidate(x, floors, *alone, 0.0) == 0:
+                best = c
+        if best < 0:
+            best = _best_candidate(
+                x, floors, pool, basis, model, root, work, binary, cross, spread, bar
+            )
         if best < 0:
             break
         spread[best, 0] = -1.0
@@ -95,10 +96,10 @@ def search(
 
     for j in range(size):
         beta[j] = models[size - 1, j]
-    _refit(basis, active[:size], size, y, binary, beta, gram, root, work)
+    refit(basis, active[:size], size, y, binary, beta, gram, root, work)
     for left in range(size - 1, 1, -1):
         _delete_weakest(terms, active[: left + 1], root, beta)
-        deviance = _refit(basis, active[:left], left, y, binary, beta, gram, root, work)
+        deviance = refit(basis, active[:left], left, y, binary, beta, gram, root, work)
         if deviance < deviances[left - 1]:
             deviances[left - 1] = deviance
             for j in range(size):
@@ -106,6 +107,15 @@ def search(
             for j in range(left):
                 models[left - 1, active[j]] = beta[j]
     return terms[:size, :2], models[:size, :size], deviances[:size]
+
+
+@kernel
+def _place(term: np.ndarray, candidates: np.ndarray) -> int:
+    for c in range(len(candidates)):
+        a, b = candidates[c, 0], candidates[c, 1]
+        if max(a, b) == term[0] and min(a, b) == term[1]:
+            return c
+    return len(candidates)
 
 
 @kernel
@@ -194,7 +204,7 @@ def _best_candidate(
                 continue
             met = 0
         left = spread[c, 1] * variance if met else squares
-        _inner_products(column, basis, active, met, size, cross[c])
+        inner_products(column, basis, active, met, size, cross[c])
         for j in range(met, size):
             along = 0.0
             for k in range(j + 1):
@@ -207,29 +217,6 @@ def _best_candidate(
         if slope * slope > to_beat * left * (1 + 1e-9):
             best, best_score = c, slope * slope / left
     return best
-
-
-@kernel
-def _inner_products(
-    vector: np.ndarray, basis: np.ndarray, rows: np.ndarray, start: int, stop: int, out: np.ndarray
-) -> None:
-    """Four at a time, because loading the vector costs as much as using it."""
-    while start + 1 < stop:
-        j1, j2, j3 = start + 1, min(start + 2, stop - 1), min(start + 3, stop - 1)
-        a, b, c, d = rows[start], rows[j1], rows[j2], rows[j3]
-        sum_a, sum_b, sum_c, sum_d = 0.0, 0.0, 0.0, 0.0
-        for i in range(len(vector)):
-            sum_a += vector[i] * basis[a, i]
-            sum_b += vector[i] * basis[b, i]
-            sum_c += vector[i] * basis[c, i]
-            sum_d += vector[i] * basis[d, i]
-        out[start], out[j1], out[j2], out[j3] = sum_a, sum_b, sum_c, sum_d
-        start += 4
-    if start < stop:
-        a, sum_a = rows[start], 0.0
-        for i in range(len(vector)):
-            sum_a += vector[i] * basis[a, i]
-        out[start] = sum_a
 
 
 @kernel
@@ -255,127 +242,3 @@ def _delete_weakest(
             beta[j] -= amount * root[k, j]
     for j in range(weakest, size - 1):
         active[j], beta[j] = active[j + 1], beta[j + 1]
-
-
-@kernel
-def _refit(
-    basis: np.ndarray,
-    active: np.ndarray,
-    known: int,
-    y: np.ndarray,
-    binary: bool,
-    beta: np.ndarray,
-    gram: np.ndarray,
-    root: np.ndarray,
-    work: np.ndarray,
-) -> float:
-    """Newton's method from `beta`. Returns the deviance.
-
-    Leaves residuals and weights in `work`, and the inverse of the information's Cholesky factor in
-    `root`. Least squares reuses the entries of `gram` for the first `known` terms.
-    """
-    size = len(active)
-    residual, weight, column = work[0], work[1], work[2]
-    inner, step = np.zeros(size), np.zeros(size)
-    deviance = _deviance(basis, active, y, binary, beta, work)
-    if binary and not deviance < 1.4 * len(y):  # A worse start than even odds for everyone.
-        for j in range(size):
-            beta[j] = 0.0
-        deviance = _deviance(basis, active, y, binary, beta, work)
-    for _ in range(MAX_NEWTON_STEPS):
-        for j in range(0 if binary else known, size):
-            term = active[j]
-            for i in range(len(y)):
-                column[i] = weight[i] * basis[term, i]
-            _inner_products(column, basis, active, ZERO, j + 1, inner)
-            for k in range(j + 1):
-                gram[term, active[k]] = inner[k]
-        _invert_cholesky(gram, active, root, 0 if binary or known == size else known, inner)
-        _inner_products(residual, basis, active, ZERO, size, inner)
-        expected = 0.0
-        for j in range(size):
-            along, step[j] = 0.0, 0.0
-            for k in range(j + 1):
-                along += root[j, k] * inner[k]
-            for k in range(j + 1):
-                step[k] += along * root[j, k]
-            expected += along * along
-        ceiling, stride = deviance + CONVERGED, 1.0
-        for j in range(size):
-            beta[j] += step[j]
-        deviance = _deviance(basis, active, y, binary, beta, work)
-        while binary and deviance > ceiling and stride > 1e-9:
-            stride /= 2
-            for j in range(size):
-                beta[j] -= stride * step[j]
-            deviance = _deviance(basis, active, y, binary, beta, work)
-        if not binary or expected < CONVERGED:
-            break
-    return deviance
-
-
-@kernel
-def _invert_cholesky(
-    gram: np.ndarray, active: np.ndarray, root: np.ndarray, start: int, row: np.ndarray
-) -> None:
-    for j in range(start, len(active)):
-        for k in range(j + 1):
-            row[k], root[j, k] = gram[active[j], active[k]], 0.0
-        left = row[j]
-        for k in range(j):
-            along = 0.0
-            for m in range(k + 1):
-                along += root[k, m] * row[m]
-            for m in range(k + 1):
-                root[j, m] -= along * root[k, m]
-            left -= along * along
-        root[j, j] = 1.0
-        scale = 1 / np.sqrt(max(left, 1e-14 * row[j]))
-        for k in range(j + 1):
-            root[j, k] *= scale
-
-
-@kernel
-def _deviance(
-    basis: np.ndarray,
-    active: np.ndarray,
-    y: np.ndarray,
-    binary: bool,
-    beta: np.ndarray,
-    work: np.ndarray,
-) -> float:
-    residual, weight, linear = work[0], work[1], work[3]
-    for i in range(len(y)):
-        linear[i] = beta[0]
-    for j in range(1, len(active)):
-        term, slope = active[j], beta[j]
-        for i in range(len(y)):
-            linear[i] += slope * basis[term, i]
-    deviance = 0.0
-    if not binary:
-        for i in range(len(y)):
-            residual[i], weight[i] = y[i] - linear[i], 1.0
-            deviance += residual[i] ** 2
-        return deviance
-    for i in range(len(y)):
-        logit = linear[i]
-        odds = _decay(abs(logit))
-        likelier = 1 / (1 + odds)
-        residual[i] = y[i] - (likelier if logit > 0 else 1 - likelier) - STABILISER * logit
-        weight[i] = odds * likelier * likelier + STABILISER
-        deviance += abs(logit) + (1 - 2 * y[i] + STABILISER * logit) * logit
-        linear[i] = likelier
-    # One logarithm serves a block: each factor is at least a half, so the product cannot underflow.
-    for start in range(0, len(y), 1000):
-        block, product = linear[start : start + 1000], 1.0
-        for i in range(len(block)):
-            product *= block[i]
-        deviance -= 2 * np.log(product)
-    return deviance
-
-
-@kernel
-def _decay(distance: float) -> float:
-    """exp(-distance) to within 1e-11. Unlike a call to exp, this lets the loop be vectorised."""
-    t = (distance if distance < 40 else 40.0) / 256
-    return (1 - t * (1 - t / 2 * (1 - t / 3 * (1 - t / 4 * (1 - t / 5 * (1 - t / 6)))))) ** 256
