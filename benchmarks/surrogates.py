@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from plasmode.cohort.models import parse_models
-from plasmode.estimators.nuisance import Fits
+from plasmode.estimators.fits import Fits
 from plasmode.estimators.registry import build_method
 from plasmode.estimators.run import run
 from plasmode.estimators.workspace import Workspace

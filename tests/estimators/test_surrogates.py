@@ -12,7 +12,7 @@ from scipy.special import expit
 
 import plasmode
 from plasmode import EstimationError, InputError
-from plasmode.estimators import hima, nuisance
+from plasmode.estimators import fits, hima
 from plasmode.learners.mcp import mcp_path
 
 METHODS = ["dr_surrogate", "freedman", "hima"]
@@ -34,8 +34,8 @@ def estimate(data, method="dr_surrogate", **settings):
 
 @pytest.fixture
 def splits(monkeypatch):
-    made, split = [], nuisance.split
-    monkeypatch.setattr(nuisance, "split", lambda *given: made.append(split(*given)) or made[-1])
+    made, split = [], fits.split
+    monkeypatch.setattr(fits, "split", lambda *given: made.append(split(*given)) or made[-1])
     return made
 
 
@@ -118,12 +118,17 @@ def test_markers_that_reveal_the_arm_are_flagged():
     assert not found["ate"].caution
 
 
+def test_more_markers_than_rows_are_flagged():
+    found = estimate(people(80, markers=81), library={"relaxed_lasso": {"folds": 3}})
+    assert "markers outnumber rows" in found["residual_effect"].caution
+
+
 def test_least_squares_is_barred_where_it_would_interpolate():
     data = people(60, markers=40)
     with pytest.raises(EstimationError, match=r"with markers.*too few for 42 columns"):
         estimate(data, treatment_library="mean", outcome_library="glm")
-    with pytest.raises(EstimationError, match="too few to fit 61 coefficients"):
-        estimate(people(60, markers=57), "freedman")
+    with pytest.raises(EstimationError, match="too few for the covariates and 56 markers"):
+        estimate(people(60, markers=56), "freedman")
     diagnostics = estimate(data, library=["glm", "mean"])["ate"].diagnostics
     assert diagnostics["weight/outcome with markers/glm"] == 0
     assert diagnostics["weight/outcome/glm"] > 0.5
@@ -198,8 +203,8 @@ def test_hima_screens_out_all_but_the_strongest_markers(monkeypatch):
     monkeypatch.setattr(hima, "mcp_path", lambda x, y: offered.append(x) or mcp_path(x, y))
     data = people(50, markers=40)
     estimate(data, "hima")
-    fits = {s: smf.ols(f"{OUTCOME} + {s}", data).fit().pvalues[s] for s in data.filter(like="S")}
-    strongest = sorted(sorted(fits, key=fits.get)[:26])  # 2n / ln n, rounded up
+    tests = {s: smf.ols(f"{OUTCOME} + {s}", data).fit().pvalues[s] for s in data.filter(like="S")}
+    strongest = sorted(sorted(tests, key=tests.get)[:26])  # 2n / ln n, rounded up
     apart = [
         smf.ols(f"{s} ~ A + W1 + W2", data).fit().resid / data[s].std(ddof=0) for s in strongest
     ]

@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from plasmode.estimators.arms import augmented, median_of
+from plasmode.estimators.fits import Fits, record_diagnostics
 from plasmode.estimators.method import Estimate
-from plasmode.estimators.nuisance import Fits, Library, NuisanceMethod, record_diagnostics
+from plasmode.estimators.nuisance import Library, NuisanceMethod
 from plasmode.estimators.propensity import Bound, bounded
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.splitting import Crossfit
@@ -44,6 +45,9 @@ class DRSurrogate(SurrogateMethod, NuisanceMethod):
         if workspace.diagnostics["surrogate_share_clipped"] > _TOLERATED_SHARE_CLIPPED:
             caution = "markers and covariates all but reveal the arm, so this is an extrapolation"
             return replace(answer, caution=caution)
+        if len(sample.source.roles.surrogates) > len(sample.outcome):
+            caution = "markers outnumber rows, and any that the learners miss explain nothing here"
+            return replace(answer, caution=caution)
         return answer
 
     def cost(self, binary: bool) -> float:
@@ -60,6 +64,5 @@ class DRSurrogate(SurrogateMethod, NuisanceMethod):
 
 def _pool(repeats: list[Effect], sample: Sample) -> Estimate:
     errors = [standard_error(effect.influence, sample.clusters) for effect in repeats]
-    return median_of(
-        [effect.value for effect in repeats], [se**2 for se, _ in errors], errors[0][1]
-    )
+    variances = [se**2 for se, _ in errors]
+    return median_of([effect.value for effect in repeats], variances, df=errors[0][1])

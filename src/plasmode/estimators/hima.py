@@ -1,14 +1,19 @@
 """HIMA (Zhang et al. 2016): screen the markers, select among them, and sum their paths."""
 
+from dataclasses import replace
 from math import ceil, log
 
 import numpy as np
 from scipy.linalg import orth
 
-from plasmode.estimators.freedman import linear_effect, with_interval
 from plasmode.estimators.method import Estimate
 from plasmode.estimators.sample import Sample
-from plasmode.estimators.surrogacy import SurrogateMethod, doubt_without_effect, proportion
+from plasmode.estimators.surrogacy import (
+    SurrogateMethod,
+    doubt_without_effect,
+    linear_effect,
+    proportion,
+)
 from plasmode.estimators.workspace import Workspace
 from plasmode.learners.mcp import mcp_path
 from plasmode.learners.standardise import standardise
@@ -19,17 +24,19 @@ class HIMA(SurrogateMethod):
     title = "HIMA"
 
     def estimate(self, sample: Sample, estimand: str, workspace: Workspace) -> Estimate:
-        total, df = linear_effect(sample, sample.outcome)
+        total = linear_effect(sample)
         if estimand == "ate":
             return Estimate(total.value)
         slopes = workspace.share("hima", lambda: marker_slopes(sample))
-        workspace.diagnostics["markers_selected"] = np.count_nonzero(slopes)
+        workspace.diagnostics["markers_selected"] = int(np.count_nonzero(slopes))
         # Least squares is linear in its target, so this one fit subtracts every marker's path.
-        residual, _ = linear_effect(sample, sample.outcome - sample.surrogates @ slopes)
+        residual = linear_effect(
+            replace(sample, outcome=sample.outcome - sample.surrogates @ slopes)
+        )
         if estimand == "residual_effect":
             return Estimate(residual.value)
         share = Estimate(proportion(total, residual).value)
-        return doubt_without_effect(share, with_interval(total, df, sample))
+        return doubt_without_effect(share, total.with_interval(sample))
 
     def cost(self, binary: bool) -> float:
         return 2.0

@@ -11,6 +11,11 @@ from plasmode.estimators.variance import standard_error
 from plasmode.learners.regression import regress
 
 Errors = Literal["robust", "hc0", "classical"]
+TOO_MANY_TERMS = "the outcome model has as many terms as there are people to fit it"
+UNIDENTIFIED = (
+    "the outcome model cannot tell the treatment's effect from its other terms: one "
+    "restates the treatment, or a level that interacts with it has only one arm"
+)
 _NOTHING_LEFT = 1e-7
 
 
@@ -74,7 +79,7 @@ def slope_of(
     """By the Frisch-Waugh-Lovell theorem. With no instrument, the regressor is its own."""
     n, parameters = len(outcome.rest), outcome.rank + 1
     if parameters >= n:
-        raise EstimationError("the outcome model has as many terms as there are people to fit it")
+        raise EstimationError(TOO_MANY_TERMS)
     instrument = regressor.rest if instrument is None else instrument
     lever = instrument if weights is None else weights * instrument
     reach = lever @ regressor.rest
@@ -92,9 +97,15 @@ def is_explained(part: Partialled, variable: np.ndarray) -> bool:
 
 
 def average_effect(
-    sample: Sample, rows: np.ndarray | slice = slice(None), weights: np.ndarray | None = None
+    sample: Sample,
+    rows: np.ndarray | slice = slice(None),
+    weights: np.ndarray | None = None,
+    extra: np.ndarray | None = None,
 ) -> Slope:
-    """The outcome formula's mean effect over these rows: with no interaction, one coefficient."""
+    """The outcome formula's mean effect over these rows: with no interaction, one coefficient.
+
+    `extra` holds further columns to adjust for.
+    """
     untreated, treated = sample.source.outcome_features("design")
     a, y, places = sample.treatment[rows], sample.outcome[rows], sample.rows[rows]
     moving = sample.source.treatment_terms
@@ -104,16 +115,15 @@ def average_effect(
     varying = np.where(np.ptp(change, axis=0) > 0, change - change.mean(axis=0), 0)
     if varying.any():
         others[:, moving] += a[:, None] * varying
+    if extra is not None:
+        others = np.hstack([others, extra[rows]])
     treatment = partial_out(others, a, weights)
     if is_explained(treatment, a):
-        raise EstimationError(
-            "the outcome model cannot tell the treatment's effect from its other terms: one "
-            "restates the treatment, or a level that interacts with it has only one arm"
-        )
+        raise EstimationError(UNIDENTIFIED)
     slope = slope_of(partial_out(others, y, weights), treatment, weights=weights)
     if not varying.any():
         return slope
-    spread = varying @ slope.others[moving]
+    spread = varying @ slope.others[: untreated.shape[1]][moving]
     return slope._replace(
         influence=slope.influence + spread,
         classical_se=float(np.sqrt(slope.classical_se**2 + spread.var() / len(a))),

@@ -3,8 +3,8 @@
 import numpy as np
 
 from plasmode.errors import EstimationError
+from plasmode.estimators.fits import require_identified
 from plasmode.estimators.method import Estimate
-from plasmode.estimators.nuisance import require_identified
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.variance import standard_error
 from plasmode.learners.regression import Regression, coefficient_influence, regress

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from plasmode.estimators.nuisance import Fits
+from plasmode.estimators.fits import Fits
 
 Bound = Annotated[float, Field(ge=0, lt=0.5)]
 

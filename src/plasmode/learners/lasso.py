@@ -55,9 +55,7 @@ class TunedLasso(Learner):
         solver = PathSolver(
             x, y, self._is_logistic(), training, rough=True, active_set=self._uses_active_sets()
         )
-        penalty, self.blend_, coefficients = _least_held_out_deviance(
-            solver, fold, self._blends(solver, fold)
-        )
+        penalty, coefficients = _least_held_out_deviance(solver, fold, self._blends(solver, fold))
         return TunedFit(penalty, *solver.in_data_units(coefficients))
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
@@ -96,13 +94,13 @@ class LassoClassifier(_Lasso, Classifier):
 
 def _least_held_out_deviance(
     solver: PathSolver, fold: np.ndarray, blends: Blends
-) -> tuple[float, int, np.ndarray]:
-    """The best penalty and blend, and the coefficients that all rows give there."""
+) -> tuple[float, np.ndarray]:
+    """The best penalty, and the coefficients that all rows give there with the best blend."""
     penalties = solver.penalties()
     own_fit = (fold + 1) * len(fold) + np.arange(len(fold))
     null_deviance = solver.deviances(solver.linear[0]).sum()
     cap = MAX_BINARY_DEVIANCE if solver.binary else np.inf
-    best = float(penalties[0]), 0, solver.coefficients[0].copy()
+    best = float(penalties[0]), solver.coefficients[0].copy()
     least: dict[int, float] = {}
     improved = 0
     for step, penalty in enumerate(penalties):
@@ -110,7 +108,7 @@ def _least_held_out_deviance(
         coefficients, held_out = blends(solver.linear.take(own_fit))
         for blend, loss in enumerate(np.minimum(solver.deviances(held_out), cap).sum(axis=1)):
             if loss < min(least.values(), default=np.inf):
-                best = float(penalty), blend, coefficients[blend].copy()
+                best = float(penalty), coefficients[blend].copy()
             if loss < least.get(blend, np.inf):
                 least[blend], improved = loss, step
         saturated = solver.deviances(solver.linear[0]).sum() <= SATURATED * null_deviance

@@ -68,7 +68,9 @@ class _Folds:
     def __init__(self, x: np.ndarray, y: np.ndarray, binary: bool, fold: np.ndarray) -> None:
         self.x, self.binary, self.centre, scale = x, binary, x.mean(axis=0), np.ptp(x, axis=0)
         self.scale = np.where(scale > 0, scale, np.inf)
-        self.y_centre, self.y_scale = (0.0, 1.0) if binary else (y.mean(), np.ptp(y) or 1.0)
+        self.y_centre, self.y_scale = (
+            (0.0, 1.0) if binary else (float(y.mean()), float(np.ptp(y)) or 1.0)
+        )
         self.y = (y - self.y_centre) / self.y_scale
         self.rows = [np.flatnonzero(fold == k) for k in range(fold.max() + 1)]
         # Fit 0 has every fold; fit k + 1 leaves out fold k.

@@ -13,11 +13,6 @@ LASSO_SHARES = np.array([1, 0.75, 0.5, 0.25, 0])
 
 
 class _RelaxedLasso(TunedLasso):
-    @property
-    def lasso_share_(self) -> float:
-        """glmnet's gamma."""
-        return float(LASSO_SHARES[self.blend_])
-
     def _uses_active_sets(self) -> bool:
         return True
 
