@@ -63,12 +63,13 @@ def test_the_pairs_are_matchits(made, case, data, terms, settings):
 def test_each_treated_row_in_turn_gets_the_nearest_free_control(seed):
     rng = np.random.default_rng(seed)
     score, treatment = rng.normal(size=60), rng.random(60) < rng.uniform(0.1, 0.9)
-    free, expected = set(np.flatnonzero(~treatment)), []
+    people, free, expected = rng.integers(4, size=60), set(np.flatnonzero(~treatment)), []
     for row in sorted(np.flatnonzero(treatment), key=lambda row: -score[row]):
-        if near := [(d, other) for other in free if (d := abs(score[other] - score[row])) <= 0.3]:
+        others = [other for other in free if people[other] != people[row]]
+        if near := [(d, other) for other in others if (d := abs(score[other] - score[row])) <= 0.3]:
             expected.append([row, min(near)[1]])
             free.remove(min(near)[1])
-    assert nearest_pairs(score, treatment, 0.3).tolist() == expected
+    assert nearest_pairs(score, treatment, people, 0.3).tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -105,6 +106,22 @@ def test_a_tight_caliper_is_scored_against_those_it_matched():
     assert table.truth.mean() < simulation.truth["att"] - 0.5
     assert abs(error.mean()) < 3 * error.sem()
     assert table.se.mean() / error.std() == pytest.approx(1, abs=0.12)
+
+
+def test_nobody_is_matched_with_their_own_copy(made):
+    draw = plasmode.Simulation(base(), TREATMENT, OUTCOME, n=1500).draw()
+    matched(draw)
+    treated, controls = draw.index.to_numpy()[made[0].T]
+    assert len(set(treated) & set(controls)) > 100 and (treated != controls).all()
+
+
+def test_with_clusters_the_odds_ratio_is_not_scored_by_default():
+    cohort = base(binary=True).assign(site=np.arange(500) % 25)
+    simulation = plasmode.Simulation(cohort, TREATMENT, OUTCOME, cluster="site")
+    with pytest.raises(InputError, match="set estimand to matched_att"):
+        simulation.run({"m": {"method": "matching"}}, 1)
+    table = simulation.run({"m": {"method": "matching", "estimand": "matched_att"}}, 1)
+    assert list(table.status) == ["ok"]
 
 
 def test_a_file_sorted_by_its_outcome_does_not_pick_the_controls():

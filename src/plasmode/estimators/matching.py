@@ -1,12 +1,14 @@
 """1:1 caliper matching on the propensity score, then the outcome regression on the matched rows."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 from scipy.special import logit
 
-from plasmode.errors import EstimationError
+from plasmode.cohort.roles import Roles
+from plasmode.errors import EstimationError, InputError
 from plasmode.estimators.balance import balance
 from plasmode.estimators.matched_effect import matched_effect
 from plasmode.estimators.method import EstimandNames, Estimate
@@ -39,6 +41,14 @@ class Matching(NuisanceMethod):
     def estimands(self, binary: bool) -> list[str]:
         return self.estimand or ["conditional_log_or" if binary else "matched_att"]
 
+    def check_scenario(self, roles: Roles, binary: bool, truths: Collection[str] | None) -> None:
+        if binary and roles.cluster and truths is not None and not self.estimand:
+            raise InputError(
+                "with clusters, the true conditional odds ratio holds the cluster fixed, which "
+                "matching's regression does not: set estimand to matched_att"
+            )
+        super().check_scenario(roles, binary, truths)
+
     def warm_up(self, sample: Sample) -> None:
         super().warm_up(sample)
         sample.source.treatment_columns("design")
@@ -57,7 +67,8 @@ class Matching(NuisanceMethod):
         order = np.arange(len(score))
         if self.ties == "random":
             order = stream(sample.seed, sample.replicate, "ties").permutation(order)
-        pairs = order[nearest_pairs(score[order], treatment[order], width)]
+        people = sample.copies if sample.clusters is None else sample.rows
+        pairs = order[nearest_pairs(score[order], treatment[order], people[order], width)]
 
         record_diagnostics([fits])
         workspace.diagnostics |= {
