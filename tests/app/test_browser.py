@@ -153,7 +153,7 @@ def write_the_models(visit):
 def choose_and_forecast(visit):
     tab, page = visit.tab, visit.tab.page
     tab.tick_only("ipw", "dc-aipw")
-    page.select_option("#estimand", label="Log risk ratio")
+    page.select_option("#estimand", "log_rr")
     for name, value in {"effect": "0.5", "replicates": "1", "repeats": "1", "seed": "7"}.items():
         page.fill(f"#{name}", value)
     visit.picture("3-estimators")
@@ -165,7 +165,7 @@ def choose_and_forecast(visit):
     tab.step("forecast")
     page.fill("#cores", "1")
     tab.sees("#cost", "on 1 core")
-    tab.sees("#overlap", "Log risk ratio, in truth")
+    tab.sees("#overlap", "log risk ratio, in truth")
     assert page.locator("#overlap img").evaluate("image => image.naturalWidth") > 0
     visit.picture("4-forecast")
     return tab.download("Study file, for a cluster", visit.folder).read_text()

@@ -66,12 +66,17 @@ def _offer_choices(form: Callable[[], Form], findings: Callable[[], Findings]) -
     def columns() -> dict[str, str]:
         return {name: name for name in read().columns}
 
+    def binary() -> bool:
+        cohort = findings().cohort
+        req(cohort)
+        return bool(cohort and cohort.binary)
+
     offer("treatment", lambda: {"": "Choose a column"} | columns())
     offer("outcome", lambda: {"": "Choose a column"} | columns())
     offer("categorical", columns)
     offer("treated", lambda: levels(read().levels["treated"]))
     offer("event", lambda: levels(read().levels["event"]))
-    offer("estimand", lambda: estimands(req(findings().cohort).binary))
+    offer("estimand", lambda: estimands(binary()))
 
 
 def _show_findings(

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -81,7 +82,7 @@ class Home:
         for other in self.cohorts().values():
             if other != cohort and not (other.form().treatment or other.study.exists()):
                 shutil.rmtree(other.path)
-        (cohort.path / _SOURCE).touch()
+        os.utime(cohort.path / _SOURCE, ns=(time.time_ns(),) * 2)
 
     def open_example(self) -> None:
         self._add(self.path / "example", {"dataset": EXAMPLE}, EXAMPLE_FORM)
