@@ -2,6 +2,8 @@
 
 import argparse
 import json
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +16,7 @@ from plasmode.cohort.models import parse_models
 from plasmode.cohort.roles import Roles
 from plasmode.estimators.causal_forest import CausalForest
 from plasmode.estimators.workspace import Workspace
+from plasmode.learners.forest import ForestClassifier, ForestRegressor
 from plasmode.pipeline.samples import Sampler
 
 CLUSTER_SIZE = 50
@@ -73,8 +76,34 @@ def main(rows: int = 10_000, clustered: bool = False) -> None:
     )
 
 
+def growth() -> None:
+    """A random forest of 10 trees, fitted and then predicting its own rows."""
+    from scaling import COLUMNS, ROWS, cohort
+
+    def seconds(kind: type, x: np.ndarray, y: np.ndarray) -> float:
+        runs = 5 if len(x) < 100_000 else 2
+        return min(common.cpu_seconds(lambda: kind(10).fit(x, y).predict(x)) for _ in range(runs))
+
+    times: dict[tuple[int, str], list[float]] = defaultdict(list)
+    for columns, rows in product(COLUMNS, ROWS[1:]):
+        data = cohort(rows, columns)
+        x = np.ascontiguousarray(data.iloc[:, :columns])
+        for kind, target in (ForestRegressor, data.Y), (ForestClassifier, data.A):
+            times[columns, kind.__name__].append(seconds(kind, x, target.to_numpy()))
+    table = pd.DataFrame(
+        [(*key, *each, each[1] / each[0], each[2] / each[1]) for key, each in times.items()],
+        columns=["columns", "forest", *ROWS[1:], "first step", "second step"],
+    )
+    common.show("Fit and prediction: CPU seconds by rows, and their ratios", table)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--clustered", action="store_true")
-    main(**vars(parser.parse_args()))
+    parser.add_argument("--growth", action="store_true", help="time random forests instead")
+    arguments = parser.parse_args()
+    if arguments.growth:
+        growth()
+    else:
+        main(arguments.rows, arguments.clustered)

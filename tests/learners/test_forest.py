@@ -1,4 +1,5 @@
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from plasmode.learners import leaves, ranks, trees
+from plasmode.learners import forest, kernels, leaves, ranks, trees
 from plasmode.learners.forest import ForestClassifier, ForestRegressor
 
 R = pd.read_csv(Path(__file__).parents[1] / "reference" / "trees.csv")
@@ -67,6 +68,65 @@ def test_merged_levels_still_find_a_step():
     x = np.random.default_rng(0).random((20_000, 1))
     fit = ForestRegressor(trees=3).fit(x, x[:, 0] > 0.3)
     np.testing.assert_allclose(fit.predict([[-1], [0.299], [0.301], [2]]), [0, 0, 1, 1])
+
+
+def test_predictions_are_those_of_earlier_releases():
+    means = ForestRegressor(trees=20).fit(X, R.y).predict(X + 0.5)
+    votes = ForestClassifier(trees=20).fit(X, R.a).predict_proba(X + 0.5)
+    assert (crc32(means.tobytes()), crc32(votes.tobytes())) == (3540466563, 1259215553)
+
+
+def test_sampling_in_large_nodes_starts_beyond_5000_rows_and_costs_no_accuracy(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.random((15_000, 6))
+    y = np.sin(6 * x[:, 0]) + 2 * x[:, 1] * x[:, 2] + rng.normal(size=15_000) / 2
+
+    def losses():
+        fits = (ForestRegressor(t).fit(x[:n], y[:n]) for t, n in [(2, 5000), (100, 10_000)])
+        return [np.mean((fit.predict(x[10_000:]) - y[10_000:]) ** 2) for fit in fits]
+
+    small, large = losses()
+    monkeypatch.setattr(forest, "_EXACT_ROWS", 10_000)
+    exact_small, exact_large = losses()
+    assert small == exact_small
+    assert exact_large != large < 1.02 * exact_large
+
+
+def test_a_node_whose_sample_misses_its_only_event_is_still_split():
+    y, rule = 1.0 * (np.arange(20_000) == 77), trees.Rule(np.array([1]), 1, voters=100)
+    x = y[:, None]
+    rng = np.random.default_rng(0)
+    tree = trees.grow(ranks.rank_columns(x), y, np.ones((1, 20_000)), rule, rng)
+    np.testing.assert_array_equal(tree.total(x), y)
+
+
+@pytest.mark.parametrize("n", [1, 2, 257, 4096, 9001])
+def test_ranks_keep_order_and_merge_evenly(n):
+    rng = np.random.default_rng(n)
+    x = np.column_stack([rng.normal(size=n), rng.choice([-0.0, 0.0, 1e308, -1e308], n)])
+    columns = ranks.rank_columns(x)
+    for own, codes, lowest, highest in zip(x.T, columns.by_column, *columns[2:], strict=True):
+        values, rank = np.unique(own, return_inverse=True)
+        np.testing.assert_array_equal(codes, rank * min(len(values), 4096) // len(values))
+        groups = pd.Series(own).groupby(codes)
+        np.testing.assert_array_equal(lowest[codes], groups.transform("min"))
+        np.testing.assert_array_equal(highest[codes], groups.transform("max"))
+
+
+def test_wide_rows_are_predicted_alike_in_any_number():
+    x = np.tile(X, (3, 20))
+    fit = ForestRegressor(trees=3).fit(x[:600], R.y)
+    np.testing.assert_array_equal(fit.predict(x), np.tile(fit.predict(x[:600]), 3))
+
+
+def test_a_kernels_cache_is_named_after_the_files_that_it_calls(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernels, "files", lambda _: tmp_path)
+
+    def name(source):
+        (tmp_path / "called.py").write_text(source)
+        return kernels.compiler("called")(lambda: 0).py_func.__qualname__
+
+    assert name("a = 1") == name("a = 1") != name("a = 2")
 
 
 def test_adjacent_floats_are_told_apart():
@@ -133,5 +193,5 @@ def test_each_kernel_is_compiled_for_one_signature():
         ForestRegressor(trees=1, mtry=np.int32(1)).fit(x, R.a).predict(x[:1])
         ForestClassifier(trees=2).fit(x, R.a).predict(x)
     values = [value for module in (leaves, ranks, trees) for value in vars(module).values()]
-    kernels = [value for value in values if isinstance(value, Dispatcher)]
-    assert max(len(kernel.signatures) for kernel in kernels) == 1
+    compiled = [value for value in values if isinstance(value, Dispatcher)]
+    assert max(len(kernel.signatures) for kernel in compiled) == 1

@@ -142,7 +142,8 @@ class CausalForest(Method):
         """Any library but a lone GLM could memorise the treatment, and is cross-fitted."""
         glm = canonical("glm")
         library = self.treatment_library or glm
-        return _Propensity(library=library, crossfit="none" if library == glm else "kfold")
+        crossfit = "none" if library == glm else "kfold"
+        return _Propensity.model_validate({"library": library, "crossfit": crossfit})
 
     def check(self, binary: bool) -> None:
         super().check(binary)

@@ -16,7 +16,7 @@ from plasmode.learners.kernels import compiler
 from plasmode.learners.lanes import LANES, load, low_half, repeat, store, to_float32, where
 
 MAX_LEVELS = 4096  # per column
-MAX_BINS = 256  # per column and node, so cuts get finer as nodes narrow
+_MAX_BINS = 256  # per column and node, so cuts get finer as nodes narrow
 _SMALL_NODE = 48  # up to here, comparing all pairs of rows beats a histogram
 _AT_ONCE = 4  # sums that do not wait for one another
 _LINE = 64  # bytes in a cache line
@@ -44,7 +44,7 @@ class Responses(NamedTuple):
 
     @classmethod
     def empty(cls, rows: int) -> "Responses":
-        return cls(np.empty(rows, np.int64), _lanes(MAX_BINS, np.int64))
+        return cls(np.empty(rows, np.int64), _lanes(_MAX_BINS, np.int64))
 
 
 def _lanes(rows: int, kind: type) -> np.ndarray:
@@ -89,9 +89,7 @@ def pack_responses(
 
 
 @_kernel
-def list_cuts(
-    codes: np.ndarray, columns: np.ndarray, rows: np.ndarray, most_bins: int, listing: Listing
-) -> int:
+def list_cuts(codes: np.ndarray, columns: np.ndarray, rows: np.ndarray, listing: Listing) -> int:
     """Returns how many cuts each column has. Some may repeat, or leave no row on the right."""
     places, bins, m = listing.places, listing.bins, len(rows)
     for j in range(m):
@@ -106,7 +104,7 @@ def list_cuts(
         code = load(places, j)
         low, high = where(low > code, code, low), where(code > high, code, high)
     shift, one = repeat(np.int16(0)), repeat(np.int16(1))
-    last_bin, reach = repeat(np.int16(most_bins - 1)), most_bins
+    last_bin, reach = repeat(np.int16(_MAX_BINS - 1)), _MAX_BINS
     while reach < MAX_LEVELS:
         shift = where((high - low) >> shift > last_bin, shift + one, shift)
         reach *= 2

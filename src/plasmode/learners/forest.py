@@ -16,6 +16,12 @@ from plasmode.learners.leaves import LEAF, Trees
 from plasmode.learners.ranks import rank_columns
 from plasmode.learners.trees import Rule, batch_sizes, grow
 
+_EXACT_ROWS = 5000  # beyond, a large node chooses its cut on a sample of `_VOTERS` rows
+_VOTERS = 2048
+_NARROW = 16  # columns
+_CACHED_VALUES = 2**17
+_FEWEST_ROWS = 256
+
 
 @dataclass(eq=False)
 class _Forest(Learner):
@@ -35,7 +41,9 @@ class _Forest(Learner):
         mtry = isqrt(p) if self.mtry == "sqrt" else self.mtry or max(self._default_mtry(p), 1)
         rng = np.random.default_rng(self.random_state)
         columns = rank_columns(x)
-        rule = Rule(np.array([min(mtry, p)]), self.min_node_size)
+        rule = Rule(
+            np.array([min(mtry, p)]), self.min_node_size, voters=n if n <= _EXACT_ROWS else _VOTERS
+        )
         self.batches_ = []
         for size in batch_sizes(self.trees, n):
             batch = grow(columns, y, _bootstrap(size, n, rng), rule, rng)
@@ -43,7 +51,14 @@ class _Forest(Learner):
             self.batches_.append(batch)
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
-        total = sum((batch.total(x) for batch in self.batches_), np.zeros(len(x)))
+        # Wide rows are fetched from memory once, to meet every tree. For narrow rows it is
+        # cheaper to fetch each tree once.
+        n, p = x.shape
+        total, step = np.zeros(n), max(n if p <= _NARROW else _CACHED_VALUES // p, _FEWEST_ROWS)
+        for start in range(0, n, step):
+            block = x[start : start + step].copy()
+            for batch in self.batches_:
+                total[start : start + step] += batch.total(block)
         return total / sum(len(batch.roots) for batch in self.batches_)
 
     def _default_mtry(self, p: int) -> int:

@@ -13,7 +13,7 @@ from numba.core.datamodel.models import PrimitiveModel
 
 LANES = 16
 # For integers, and for floats.
-_ARITHMETIC = {
+_ARITHMETIC: dict[Any, Any] = {
     operator.add: ("add", "fadd"),
     operator.sub: ("sub", "fsub"),
     operator.mul: ("mul", "fmul"),

@@ -12,6 +12,7 @@ NODE = np.dtype([("value", np.float64), ("column", np.int32), ("left", np.uint32
 # What a row is to an honest tree.
 SPLITS, ESTIMATES, OUT_OF_BAG = range(3)
 _BLOCK = 512
+_LEVELS = 4  # between looks for rows that have reached a leaf
 
 _kernel = njit(cache=True, error_model="numpy")
 
@@ -41,28 +42,34 @@ def _descend(
     reached: np.ndarray,
     moving: np.ndarray,
 ) -> None:
-    """Blocks of rows descend together, a level at a time, which leaves no branch to mispredict."""
+    """Blocks of rows descend together, a level at a time, so that none waits or branches."""
+    movers, at = moving[0], moving[1]
     for start in range(0, len(rows), _BLOCK):
-        size = min(_BLOCK, len(rows) - start)
-        for slot in range(size):
-            moving[slot] = start + slot
-            reached[moving[slot]] = root
-        count = np.uint64(size if nodes[root].column != LEAF else 0)
-        while count:
+        count = np.uint64(min(_BLOCK, len(rows) - start))
+        for slot in range(count):
+            movers[slot], at[slot] = start + slot, root
+        while count and nodes[root].column != LEAF:
+            for _ in range(_LEVELS):
+                for slot in range(count):
+                    node = nodes[at[slot]]
+                    value = x[rows[movers[slot]], np.uint32(max(node.column, 0))]
+                    at[slot] = node.left + ((value > node.value) & (node.column != LEAF))
+            for slot in range(count):
+                moving[2, slot] = nodes[at[slot]].column != LEAF
             kept = np.uint64(0)
-            for place in range(count):
-                mover = moving[place]
-                node = nodes[reached[mover]]
-                child = node.left + np.uint32(x[rows[mover], np.uint32(node.column)] > node.value)
-                reached[mover], moving[kept] = child, mover
-                kept += np.uint64(nodes[child].column != LEAF)
+            for slot in range(count):
+                mover, index = movers[slot], at[slot]
+                reached[mover], movers[kept], at[kept] = index, mover, index
+                kept += moving[2, slot]
             count = kept
+        for slot in range(count):
+            reached[movers[slot]] = root
 
 
 @_kernel
 def _sum_leaves(nodes: np.ndarray, roots: np.ndarray, x: np.ndarray) -> np.ndarray:
     sums, rows = np.zeros(len(x)), np.empty(len(x), np.uint32)
-    reached, moving = np.empty(len(x), np.uint32), np.empty(_BLOCK, np.uint32)
+    reached, moving = np.empty(len(x), np.uint32), np.empty((3, _BLOCK), np.uint32)
     for row in range(len(x)):
         rows[row] = row
     for root in roots:
@@ -84,7 +91,7 @@ def _add_honest_means(
     n, width = values.shape
     sizes, totals = np.zeros(len(nodes), np.int64), np.zeros((len(nodes), width))
     room, reached = np.empty(n, np.uint32), np.empty(n, np.uint32)
-    moving = np.empty(_BLOCK, np.uint32)
+    moving = np.empty((3, _BLOCK), np.uint32)
     for tree, root in enumerate(roots):
         rows = _select(parts[tree], ESTIMATES, room)
         _descend(nodes, root, x, rows, reached, moving)

@@ -1,5 +1,6 @@
 """Columns as small whole numbers in the same order, which is all that a tree needs of them."""
 
+from math import ceil, log2
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from plasmode.learners.kernels import compiler
 
 _CELLS_AT_ONCE = 2**16
 _FEWEST_AT_ONCE = 8  # columns: a cache line of a row
+_SEARCHES = 256
 
 _kernel = compiler("cuts")
 
@@ -25,34 +27,48 @@ class Columns(NamedTuple):
 def rank_columns(x: np.ndarray) -> Columns:
     n, p = x.shape
     codes = np.empty((p, n), np.uint16)
-    lowest, highest = np.zeros((2, p, min(n, MAX_LEVELS)))
+    lowest, highest = np.full((2, p, 2 ** ceil(log2(min(n, MAX_LEVELS)))), np.inf)
     step = max(_CELLS_AT_ONCE // n, _FEWEST_AT_ONCE)
     for start in range(0, p, step):
         some = slice(start, start + step)
         values = x[:, some].copy().T.copy()  # in two steps, to read each cache line of x once
-        _rank(values, values.argsort(), codes[some], lowest[some], highest[some])
+        _rank(values, np.sort(values), codes[some], lowest[some], highest[some])
     return Columns(codes, codes.T.copy(), lowest, highest)
 
 
 @_kernel
 def _rank(
     values: np.ndarray,
-    orders: np.ndarray,
+    ordered: np.ndarray,
     codes: np.ndarray,
     lowest: np.ndarray,
     highest: np.ndarray,
 ) -> None:
     for column in range(len(values)):
-        own, order, distinct = values[column], orders[column], 1
-        for j in range(1, len(order)):
-            distinct += own[order[j]] != own[order[j - 1]]
+        own, distinct = ordered[column], 1
+        for j in range(1, len(own)):
+            value, is_new = own[j], own[j] != own[j - 1]
+            own[np.uint32(distinct)] = value
+            distinct += is_new
         levels, code, excess = min(distinct, MAX_LEVELS), 0, 0
-        lowest[column, 0] = previous = own[order[0]]
-        for row in order:
-            # The code is rank * levels // distinct, and `excess` is the remainder.
-            excess += levels * (own[row] != previous)
+        lowest[column, 0] = highest[column, 0] = own[0]
+        for rank in range(1, distinct):
+            excess += levels  # the code is rank * levels // distinct, and this is the remainder
             if excess >= distinct:
                 code, excess = code + 1, excess - distinct
-                lowest[column, code] = own[row]
-            codes[column, row] = code
-            highest[column, code] = previous = own[row]
+                lowest[column, code] = own[rank]
+            highest[column, code] = own[rank]
+        _search(lowest[column], ceil(log2(levels)), values[column], codes[column])
+
+
+@_kernel
+def _search(edges: np.ndarray, bits: int, values: np.ndarray, found: np.ndarray) -> None:
+    """The last edge at or below each value. Many bisect together, so none waits or branches."""
+    for start in range(0, len(values), _SEARCHES):
+        some, at = values[start : start + _SEARCHES], found[start : start + _SEARCHES]
+        for j in range(len(some)):
+            at[j] = 0
+        for bit in range(bits - 1, -1, -1):
+            upper = edges[1 << bit :]
+            for j in range(len(some)):
+                at[j] += np.int64(upper[at[j]] <= some[j]) << bit

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plasmode.learners.cuts import (
-    MAX_BINS,
+    MAX_LEVELS,
     Listing,
     Responses,
     best_cut,
@@ -38,9 +38,15 @@ class Rule(NamedTuple):
     """A node this small is a leaf."""
     share: float = 0.0
     """The least share that a child keeps of its parent's rows, or for slopes of t's variation."""
-    bins: int = MAX_BINS
     voters: int = 2**31
     """A node with more rows chooses its cut on a sample of this many."""
+
+
+class _Data(NamedTuple):
+    codes: np.ndarray  # row, column
+    y: np.ndarray
+    t: np.ndarray
+    copies: np.ndarray
 
 
 class _Room(NamedTuple):
@@ -49,6 +55,7 @@ class _Room(NamedTuple):
     waiting: np.ndarray  # a stack of nodes, each with the start and end of its rows
     order: np.ndarray  # the columns, those to try first
     state: np.ndarray  # of the random numbers
+    near: _Data  # one subtree's rows, together so that they stay in the processor's cache
     listing: Listing
     responses: Responses
     guards: Guards
@@ -75,12 +82,15 @@ def grow(
     n, p = columns.by_row.shape
     tries = np.minimum(rule.tries, p, dtype=np.int64)
     rule = rule._replace(tries=tries, min_node_size=int(rule.min_node_size))
+    few = rule.voters if n > rule.voters else 0
+    near = _Data(np.empty((few, p), np.uint16), np.empty(few), t[:few].copy(), np.empty(few, int))
     room = _Room(
         rows=np.empty(n, np.uint32),
         spare=np.empty(n, np.uint32),
         waiting=np.empty((n + 1, 3), np.int64),
         order=np.arange(p, dtype=np.uint32),
         state=rng.integers(2**64, size=1, dtype=np.uint64),
+        near=near,
         listing=Listing.empty(n),
         responses=Responses.empty(n),
         guards=Guards.empty(len(t)),
@@ -102,7 +112,7 @@ def _grow(
     nodes: np.ndarray,
     roots: np.ndarray,
 ) -> int:
-    by_column, by_row, lowest, highest = columns
+    by_column, by_row = columns.by_column, columns.by_row
     rows, spare, waiting = room.rows, room.spare, room.waiting
     used, turn = 0, 0
     for tree in range(len(counts)):
@@ -110,7 +120,7 @@ def _grow(
         for row in range(len(y)):
             rows[drawn] = row
             drawn += copies[row] > 0
-        roots[tree] = used
+        roots[tree], data, near_until = used, _Data(by_row, y, t, copies), 0
         waiting[0, 0], waiting[0, 1], waiting[0, 2] = used, 0, drawn
         used, depth = used + 1, 1
         while depth:
@@ -119,10 +129,15 @@ def _grow(
             members, node = rows[start:end], nodes[index]
             mtry, turn = rule.tries[turn], turn + 1 if turn + 1 < len(rule.tries) else 0
             voters = members
-            if len(members) > rule.voters:
-                voters = _sample(members, spare[: rule.voters], room.state)
+            if start >= near_until:  # nodes come depth first, from the left
+                data = _Data(by_row, y, t, copies)
+                if len(members) > rule.voters:
+                    voters = _sample(members, spare[: rule.voters], room.state)
+                elif len(y) > rule.voters:
+                    _move(members, data, room.near)
+                    data, near_until = room.near, end
             while True:
-                mean, chosen, cut = _choose(by_row, voters, y, t, copies, mtry, rule, room)
+                mean, chosen, cut = _choose(data, voters, mtry, rule, room)
                 if chosen != LEAF or len(voters) == len(members):
                     break
                 voters = members
@@ -130,29 +145,29 @@ def _grow(
                 node.value, node.column, node.left = mean, LEAF, index
                 continue
 
-            on_left, below, above = partition(members, by_column[chosen], cut, spare)
-            node.value = _midpoint(highest[chosen, below], lowest[chosen, above])
+            codes = data.codes[:, chosen] if len(voters) == len(members) else by_column[chosen]
+            on_left, below, above = partition(members, codes, cut, spare)
+            node.value = below * MAX_LEVELS + above
             node.column, node.left, middle = chosen, used, start + on_left
             waiting[depth, 0], waiting[depth, 1], waiting[depth, 2] = used + 1, middle, end
             depth += 1
             waiting[depth, 0], waiting[depth, 1], waiting[depth, 2] = used, start, middle
             used, depth = used + 2, depth + 1
+    _set_thresholds(nodes[:used], columns)
     return used
 
 
 @_kernel
 def _choose(
-    codes: np.ndarray,
+    data: _Data,
     rows: np.ndarray,
-    y: np.ndarray,
-    t: np.ndarray,
-    copies: np.ndarray,
     mtry: int,
     rule: Rule,
     room: _Room,
 ) -> tuple[float, int, int]:
     """The rows' mean, the column to split or else `LEAF`, and the highest code that goes left."""
     order, listing, responses, guards = room.order, room.listing, room.responses, room.guards
+    codes, y, t, copies = data
     size, mean, varies = summarise(rows, y, copies)
     if size <= rule.min_node_size or not varies:
         return mean, LEAF, 0
@@ -173,7 +188,7 @@ def _choose(
     most, chosen, chosen_cut = np.float32(0), LEAF, 0
     for first in range(0, mtry, LANES):
         m, width = len(rows), min(mtry - first, LANES)
-        count = list_cuts(codes, order[first : first + width], rows, rule.bins, listing)
+        count = list_cuts(codes, order[first : first + width], rows, listing)
         total_cuts(listing, m, width, count, responses)
         if len(t):
             total_cuts(listing, m, width, count, guards.sums)
@@ -183,6 +198,18 @@ def _choose(
         if gain > most:
             most, chosen, chosen_cut = gain, order[first + lane], cut
     return mean, chosen, chosen_cut
+
+
+@_kernel
+def _move(rows: np.ndarray, data: _Data, to: _Data) -> None:
+    """Copy the rows, and renumber them."""
+    for j, row in enumerate(rows):
+        source, target = data.codes[row], to.codes[j]
+        for column in range(len(source)):
+            target[column] = source[column]
+        to.y[j], to.copies[j], rows[j] = data.y[row], data.copies[row], j
+        if len(data.t):
+            to.t[j] = data.t[row]
 
 
 @_kernel
@@ -205,6 +232,14 @@ def _random_below(limit: int, state: np.ndarray) -> np.int64:
 
 
 @_kernel
-def _midpoint(low: float, high: float) -> float:
-    middle = low / 2 + high / 2
-    return middle if middle < high else low  # between adjacent floats it can round up
+def _set_thresholds(nodes: np.ndarray, columns: Columns) -> None:
+    """From the two codes beside each split's gap to the value midway between them.
+
+    This is left until last, when the look-ups can wait for memory together.
+    """
+    for node in nodes:
+        if node.column != LEAF:
+            below, above = divmod(np.int64(node.value), MAX_LEVELS)
+            low, high = columns.highest[node.column, below], columns.lowest[node.column, above]
+            middle = low / 2 + high / 2
+            node.value = middle if middle < high else low  # between adjacent floats it can round up
