@@ -209,7 +209,10 @@ def _picture(
 ) -> Picture:
     width, height = figure.get_size_inches()
     corner = (0.15 / width, 1 - 0.22 / height)
-    figure.text(*corner, shorten(title, int(10 * width)), fontsize=10.5, fontweight="bold")
+    # A long title is set smaller before it is cut.
+    shown = shorten(title, int(13 * width))
+    size = min(10.5, 105 * width / len(shown))
+    figure.text(*corner, shown, fontsize=size, fontweight="bold")
     if notices:
         figure.text(corner[0], 1 - 0.4 / height, "Partial results", color=plots.ORANGE, fontsize=8)
     png, pdf = BytesIO(), BytesIO()
