@@ -4,9 +4,10 @@ import argparse
 import json
 import sys
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,10 +19,15 @@ import yaml
 from scipy.special import expit
 
 import plasmode
+from plasmode import plugins
+from plasmode.errors import EstimationError
 from plasmode.estimators.method import Estimate
+from plasmode.estimators.registry import METHODS
 from plasmode.estimators.run import Cell
 from plasmode.learners import library
-from plasmode.learners.warm_up import warm_up
+from plasmode.learners.base import Classifier
+from plasmode.learners.registry import LEARNERS
+from plasmode.learners.warm_up import warm_up_for
 from plasmode.pipeline.plan import plan_study
 from plasmode.pipeline.store import Segment, Series
 from plasmode.study.load import load_study
@@ -32,27 +38,47 @@ ENSEMBLES = {
     "smooth": {"method": "tmle", "library": "smooth"},
     "dc-smooth": {"method": "tmle", "library": "smooth", "crossfit": "double"},
 }
-# Cost is linear in trees and rounds, so a few show how it grows.
-LEARNERS = ["smooth", {"random_forest": {"trees": 10}}, {"xgboost": {"rounds": 20}}]
-MOST_VALUES = {"glm": 5_000_000, "ensembles": 60_000}
+# Cost is linear in trees, rounds and epochs, so a few show how it grows.
+SHORTENED = {
+    "random_forest": {"trees": 10},
+    "xgboost": {"rounds": 20},
+    "network": {"epochs": 2},
+    "autoencoder": {"epochs": 2},
+    "causal_forest": {"trees": 100},
+}
+NOT_AT_THE_WIDEST = ("dc-smooth", "dr_surrogate")
+# The column that a method needs, as `cohort` names it.
+ROLES = {"instrument": "Z", "cluster": "site", "surrogates": "marker*"}
 ESTIMATES = "results/bench/estimates.parquet"
 
 
-def cohort(rows: int, columns: int) -> pd.DataFrame:
+def cohort(rows: int, columns: int, needs: tuple[str, ...] = ()) -> pd.DataFrame:
+    """With clusters the outcome is binary, as the mixed model needs."""
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(rows, columns))
-    a = 1.0 * (rng.random(rows) < expit(0.5 * x[:, 0] - 0.3 * np.abs(x[:, 1])))
+    x, z = rng.normal(size=(rows, columns)), rng.normal(size=rows) * ("instrument" in needs)
+    a = 1.0 * (rng.random(rows) < expit(0.5 * x[:, 0] - 0.3 * np.abs(x[:, 1]) + z))
     y = a + x[:, 0] + np.sin(2 * x[:, 1]) + x[:, 2] * x[:, 3] + rng.normal(size=rows)
-    return pd.DataFrame(x).add_prefix("x").assign(A=a, Y=y)
+    data = pd.DataFrame(x).add_prefix("x").assign(A=a, Y=y)
+    if "instrument" in needs:
+        data["Z"] = z
+    if "cluster" in needs:
+        site = np.arange(rows) // 20
+        data = data.assign(site=site, Y=1.0 * (y + rng.normal(size=rows)[site] > 0))
+    if "surrogates" in needs:
+        markers = a[:, None] + rng.normal(size=(rows, 10))
+        data = data.assign(Y=y + markers[:, 0]).join(pd.DataFrame(markers).add_prefix("marker"))
+    return data
 
 
-def write_study(folder: Path, data: pd.DataFrame, estimators: Any, **keys: Any) -> Path:
+def write_study(
+    folder: Path, data: pd.DataFrame, estimators: Any, needs: tuple[str, ...] = (), **keys: Any
+) -> Path:
     data.to_parquet(folder / "cohort.parquet")
     simulate = {"treatment_model": "A ~ x0 + x1", "outcome_model": "Y ~ A + x0 + x1"}
     estimate = {"treatment_model": "A ~ .", "outcome_model": "Y ~ ."}
     study = {
         "name": "bench",
-        "data": {"path": "cohort.parquet", "treatment": "A", "outcome": "Y"},
+        "data": {"path": "cohort.parquet", "treatment": "A", "outcome": "Y"} | _roles(needs),
         "scenarios": {"s": {"simulate": simulate, "estimate": estimate}},
         "estimators": estimators,
     }
@@ -60,50 +86,114 @@ def write_study(folder: Path, data: pd.DataFrame, estimators: Any, **keys: Any) 
     return folder / "study.yaml"
 
 
-def learners(folder: Path) -> None:
+def learners(folder: Path, limit: float) -> None:
+    """Every built-in learner's fit, and its predictions for the same rows."""
+    every = [{name: SHORTENED.get(name, {})} for name in LEARNERS] + [{"mars": {"search": "earth"}}]
     records = []
     for columns in COLUMNS:
-        for rows in ROWS:
-            data = cohort(rows, columns)
-            x = np.ascontiguousarray(data.iloc[:, :columns])
-            for target, binary in ("Y", False), ("A", True):
-                for candidate in library.candidates(library.canonical(LEARNERS), binary):
-                    warm_up(candidate.path)
-                    fit = partial(candidate.build(0).fit, x, data[target].to_numpy())
-                    tracemalloc.start()
-                    seconds = common.cpu_seconds(fit)
-                    megabytes = tracemalloc.get_traced_memory()[1] / 2**20
-                    tracemalloc.stop()
-                    seconds = common.cpu_seconds(fit) if seconds < 1 else seconds
-                    kind = "binary" if binary else "continuous"
-                    records.append((candidate.name, kind, columns, rows, seconds, megabytes))
+        data = cohort(ROWS[-1], columns)
+        x = np.ascontiguousarray(data.iloc[:, :columns])
+        for target, kind in ("Y", "continuous"), ("A", "binary"):
+            for candidate in library.candidates(every, binary=kind == "binary"):
+                if kind == "continuous" and isinstance(candidate.build(0), Classifier):
+                    continue
+                warm_up_for(candidate, columns)
+                name = candidate.label.removesuffix("()")
+                times: dict[int, float] = {}
+                for rows in _affordable(ROWS, times, limit):
+                    work = partial(_fit_and_predict, candidate, x[:rows], data[target][:rows])
+                    try:
+                        times[rows], megabytes = _seconds_and_megabytes(work)
+                    except ValueError as error:
+                        print(f"{name} at {rows} x {columns}: {error}")
+                        continue
+                    records.append((name, kind, columns, rows, times[rows], megabytes))
     table = pd.DataFrame(records, columns=["learner", "target", "p", "n", "seconds", "megabytes"])
-    for value in "seconds", "megabytes":
-        wide = table.pivot(index=["learner", "target", "p"], columns="n", values=value)
-        wide["growth"] = wide[120_000] / wide[12_000]
-        common.show(f"One fit: {value} (xgboost's own memory is not seen)", wide.reset_index())
+    _show_growth("One fit and prediction: CPU seconds", table, "seconds", ["learner", "target"])
+    title = "Its megabytes, without those that xgboost, libsvm and JAX manage themselves"
+    _show_growth(title, table, "megabytes", ["learner", "target"])
 
 
-def methods(folder: Path) -> None:
-    records = []
-    plasmode.estimate(cohort(200, 5), "A ~ .", "Y ~ .", **ENSEMBLES["smooth"])
-    for rows, columns in ((n, p) for p in COLUMNS for n in ROWS if p < n):
-        if rows * columns > MOST_VALUES["glm"]:
-            continue
-        data = cohort(rows, columns)
-        estimators = GLM | (ENSEMBLES if rows * columns <= MOST_VALUES["ensembles"] else {})
-        api = {
-            name: common.cpu_seconds(partial(plasmode.estimate, data, "A ~ .", "Y ~ .", **settings))
-            for name, settings in estimators.items()
-        }
-        study = write_study(folder, data, estimators, replicates=1, replicates_per_job=1)
+def methods(folder: Path, limit: float) -> None:
+    """Every built-in method at one size through the workflow, and at each through the API."""
+    every = {name: {"method": name} | SHORTENED.get(name, {}) for name in METHODS}
+    del every["oracle"]
+    by_needs: dict[tuple[str, ...], dict[str, Any]] = {}
+    for name, settings in (every | ENSEMBLES).items():
+        by_needs.setdefault(plugins.load(METHODS[settings["method"]]).needs, {})[name] = settings
+    stored = []
+    for needs, estimators in by_needs.items():
+        keys = {"replicates": 1, "replicates_per_job": 1, "blind": True}
+        study = write_study(folder, cohort(1178, 40, needs), estimators, needs, **keys)
         usage = common.run_study(study, folder, ESTIMATES, "-j1")
-        seconds = pd.read_parquet(folder / ESTIMATES).set_index("estimator")["seconds"].to_dict()
-        size = {"p": columns, "n": rows}
-        records.append(size | {"through": "API"} | api)
+        cells = pd.read_parquet(folder / ESTIMATES).drop_duplicates("estimator")
         whole = {"whole run": usage.cpu, "peak MB": usage.megabytes}
-        records.append(size | {"through": "workflow"} | seconds | whole)
-    common.show("One estimate: CPU seconds", pd.DataFrame(records))
+        stored.append(cells[["estimator", "status", "seconds"]].assign(**whole))
+    common.show("One estimate through the workflow, at 1,178 x 40", pd.concat(stored))
+    records = [row for group in by_needs.items() for row in _through_api(*group, limit)]
+    table = pd.DataFrame(records, columns=["method", "p", "n", "seconds"])
+    _show_growth("One estimate through the API: CPU seconds", table, "seconds", ["method"])
+
+
+def _through_api(
+    needs: tuple[str, ...], estimators: dict[str, Any], limit: float
+) -> Iterator[tuple[str, int, int, float]]:
+    for columns in COLUMNS:
+        data = cohort(ROWS[-1], columns, needs)
+        for name, settings in estimators.items():
+            if columns == COLUMNS[-1] and name in NOT_AT_THE_WIDEST:
+                continue
+            keys = {"treatment_model": "A ~ .", "outcome_model": "Y ~ ."} | _roles(needs) | settings
+            estimate = partial(plasmode.estimate, **keys)
+            if columns == COLUMNS[0]:
+                estimate(data[: ROWS[0]])  # Loads its kernels.
+            times: dict[int, float] = {}
+            for rows in _affordable([n for n in ROWS if n > columns], times, limit):
+                try:
+                    times[rows] = common.cpu_seconds(partial(estimate, data[:rows]))
+                    yield name, columns, rows, times[rows]
+                except EstimationError as error:
+                    print(f"{name} at {rows} x {columns}: {error}")
+
+
+def _roles(needs: tuple[str, ...]) -> dict[str, str]:
+    return {role: ROLES[role] for role in needs}
+
+
+def _fit_and_predict(candidate: library.Candidate, x: np.ndarray, y: pd.Series) -> None:
+    candidate.build(0).fit(x, y).predict(x)
+
+
+def _seconds_and_megabytes(work: Callable[[], None]) -> tuple[float, float]:
+    tracemalloc.start()
+    try:
+        seconds, megabytes = common.cpu_seconds(work), tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()
+    # Short work is timed again, since tracing has slowed it.
+    again = [common.cpu_seconds(work) for _ in range(min(int(0.3 / seconds), 3))]
+    return min([seconds, *again]), megabytes
+
+
+def _affordable(sizes: Sequence[int], times: dict[int, float], limit: float) -> Iterator[int]:
+    """The sizes, until the growth of the caller's `times` foretells more than `limit`."""
+    for rows in sizes:
+        if times:
+            done, seconds = np.log(list(times.items())[-2:]).T
+            # The first time is much of it overhead.
+            power = max(1.0, *np.diff(seconds) / np.diff(done)) if len(times) > 1 else 0.5
+            if seconds[-1] + power * (np.log(rows) - done[-1]) > np.log(limit):
+                return
+        yield rows
+
+
+def _show_growth(title: str, table: pd.DataFrame, value: str, labels: list[str]) -> None:
+    """With the growth over each step, as it would be for exactly ten times the rows."""
+    wide = table.pivot(index=[*labels, "p"], columns="n", values=value).reindex(columns=ROWS)
+    for fewer, more in pairwise(ROWS):
+        growth = (wide[more] / wide[fewer]) ** (1 / np.log10(more / fewer))
+        wide[f"x10 to {more}"] = growth.round(1)
+    common.show(title, wide.reset_index())
 
 
 def workflow(folder: Path) -> None:
@@ -131,14 +221,15 @@ def _overheads(folder: Path) -> Iterator[tuple[str, float]]:
     usage = common.measure([*job, "results/bench", task, task.with_name("2-2.done")], folder)
     yield "a whole IPW job, CPU s", usage.cpu
 
-    walls = []
-    for cores in 1, 2:
-        keys = {"name": f"j{cores}", "replicates": 60, "replicates_per_job": 10}
+
+def cores(folder: Path) -> None:
+    data, walls = cohort(1178, 40), {}
+    for count in 1, 2:
+        keys = {"name": f"j{count}", "replicates": 60, "replicates_per_job": 10}
         study = write_study(folder, data, {"dc": ENSEMBLES["dc-smooth"]}, **keys)
-        target = f"results/j{cores}/estimates.parquet"
-        walls.append(common.run_study(study, folder, target, f"-j{cores}").wall)
-        yield f"-j{cores}, wall s", walls[-1]
-    yield "-j1 over -j2", walls[0] / walls[1]
+        target = f"results/j{count}/estimates.parquet"
+        walls[f"-j{count}"] = common.run_study(study, folder, target, f"-j{count}").wall
+    common.show("Wall seconds", pd.DataFrame([walls | {"ratio": walls["-j1"] / walls["-j2"]}]))
 
 
 def aggregation(folder: Path) -> None:
@@ -175,10 +266,16 @@ def large(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (learners, methods, workflow, aggregation, large)}
+    usual = {part.__name__: part for part in (learners, methods, workflow, aggregation)}
+    parts = usual | {"cores": cores, "large": large}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")
-    for name in parser.parse_args().parts or parts:
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: the first four)")
+    parser.add_argument(
+        "--limit", type=float, default=3, help="leave out a fit that would take more CPU seconds"
+    )
+    arguments = parser.parse_args()
+    for name in arguments.parts or usual:
+        limit = [arguments.limit] if name in ("learners", "methods") else []
         # Each in a process of its own, since a child's peak memory starts from its parent's.
         with TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as process:
-            process.submit(parts[name], Path(scratch)).result()
+            process.submit(parts[name], Path(scratch), *limit).result()
