@@ -17,7 +17,7 @@ from plasmode.cohort.roles import Roles
 from plasmode.estimators import causal_forest
 from plasmode.estimators.causal_forest import CausalForest, Forests
 from plasmode.estimators.workspace import Workspace
-from plasmode.learners.honest import HonestForest
+from plasmode.learners.trees.honest import HonestForest
 from plasmode.pipeline.samples import Sampler
 
 GRF = json.loads((Path(__file__).parents[1] / "reference" / "forests.json").read_text())

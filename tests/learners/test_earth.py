@@ -7,9 +7,9 @@ import statsmodels.api as sm
 from learners.smooth_cases import AWKWARD, REGRESSIONS, R, mean, uniform
 
 from plasmode.cohort.datasets import read_dataset
-from plasmode.learners.earth_knots import KNOT, Parent, SortedColumns
 from plasmode.learners.mars import MarsClassifier, MarsRegressor
-from plasmode.learners.pruning import deletions
+from plasmode.learners.splines.earth_knots import KNOT, Parent, SortedColumns
+from plasmode.learners.splines.pruning import deletions
 
 
 def squares(columns, y):

@@ -7,8 +7,10 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from plasmode.learners import forest, kernels, leaves, ranks, trees
+from plasmode.learners import forest
 from plasmode.learners.forest import ForestClassifier, ForestRegressor
+from plasmode.learners.trees import builder as trees
+from plasmode.learners.trees import kernels, leaves, ranks
 
 R = pd.read_csv(Path(__file__).parents[1] / "reference" / "trees.csv")
 X, TRAIN = R.filter(regex="^X").to_numpy(), R.train.to_numpy() == 1

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from plasmode import EstimationError
-from plasmode.learners import honest
-from plasmode.learners.honest import HonestForest
-from plasmode.learners.leaves import ESTIMATES, LEAF, OUT_OF_BAG, SPLITS
-from plasmode.learners.ranks import rank_columns
-from plasmode.learners.trees import Rule, grow
+from plasmode.learners.trees import honest
+from plasmode.learners.trees.builder import Rule, grow
+from plasmode.learners.trees.honest import HonestForest
+from plasmode.learners.trees.leaves import ESTIMATES, LEAF, OUT_OF_BAG, SPLITS
+from plasmode.learners.trees.ranks import rank_columns
 
 SHARE, SMALLEST = 0.05, 5
 

@@ -16,9 +16,9 @@ from plasmode.estimators.nuisance import Fits, Library, NuisanceMethod, record_d
 from plasmode.estimators.propensity import Bound, bounded, default_bound
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace
-from plasmode.learners import honest
-from plasmode.learners.honest import HonestForest
 from plasmode.learners.library import Candidate, canonical
+from plasmode.learners.trees import honest
+from plasmode.learners.trees.honest import HonestForest
 from plasmode.limits import MAX_CELLS
 from plasmode.streams import seed_for, stream
 

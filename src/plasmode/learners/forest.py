@@ -12,9 +12,9 @@ from plasmode.learners.base import (
     Regressor,
     require_whole,
 )
-from plasmode.learners.leaves import LEAF, Trees
-from plasmode.learners.ranks import rank_columns
-from plasmode.learners.trees import Rule, batch_sizes, grow
+from plasmode.learners.trees.builder import Rule, batch_sizes, grow
+from plasmode.learners.trees.leaves import LEAF, Trees
+from plasmode.learners.trees.ranks import rank_columns
 
 _EXACT_ROWS = 5000  # beyond, a large node chooses its cut on a sample of `_VOTERS` rows
 _VOTERS = 2048

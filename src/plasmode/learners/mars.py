@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 from scipy.special import expit
 
-from plasmode.learners import earth, polymars
 from plasmode.learners.base import (
     Classifier,
     Learner,
@@ -14,7 +13,8 @@ from plasmode.learners.base import (
     require_not_negative,
     require_whole,
 )
-from plasmode.learners.spline_grid import SplineFit
+from plasmode.learners.splines import earth, polymars
+from plasmode.learners.splines.grid import SplineFit
 from plasmode.learners.warm_up import compile_lock
 
 SEARCHES = ("polymars", "earth")

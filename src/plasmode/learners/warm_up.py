@@ -39,12 +39,8 @@ def compile_lock(module: str) -> AbstractContextManager[Any]:
     if "numba" not in sys.modules:
         return nullcontext()
     from filelock import FileLock
-    from numba.core.dispatcher import Dispatcher
+    from numba import njit
 
-    # A learner's kernels may be in a sibling module; siblings share one cache folder.
-    package = module.rpartition(".")[0] or module
-    siblings = [loaded for name, loaded in list(sys.modules.items()) if name.startswith(package)]
-    for value in (value for sibling in siblings for value in vars(sibling).values()):
-        if isinstance(value, Dispatcher) and value.stats.cache_path:
-            return FileLock(Path(value.stats.cache_path) / f"{module}.lock")
-    return nullcontext()
+    # Where numba would cache a kernel of this file: it knows what to do if that is read-only.
+    folder = njit(cache=True)(compile_lock).stats.cache_path
+    return FileLock(Path(folder) / f"{module}.lock")

@@ -5,9 +5,9 @@ from math import ceil, log
 import numpy as np
 
 from plasmode.learners.folds import assign_folds
-from plasmode.learners.mars_search import search
-from plasmode.learners.polymars_large import Problem, fit_large
-from plasmode.learners.spline_grid import Grid, SplineFit
+from plasmode.learners.splines.grid import Grid, SplineFit
+from plasmode.learners.splines.polymars_large import Problem, fit_large
+from plasmode.learners.splines.search import search
 
 # With more rows than this, the stepwise search sees only a sample of them.
 MOST_ROWS = 5000

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plasmode.learners.cuts import Responses, pack_responses, summarise
-from plasmode.learners.kernels import compiler
-from plasmode.learners.lanes import load, low_half, repeat, store, to_float32, where
+from plasmode.learners.trees.cuts import Responses, pack_responses, summarise
+from plasmode.learners.trees.kernels import compiler
+from plasmode.learners.trees.lanes import load, low_half, repeat, store, to_float32, where
 
 _LEAST_SQUARES = 1e-10
 

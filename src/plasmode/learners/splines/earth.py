@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plasmode.learners.earth_knots import ALIASED, Parent, SortedColumns
-from plasmode.learners.pruning import deletions
 from plasmode.learners.regression import Regression, regress
+from plasmode.learners.splines.earth_knots import ALIASED, Parent, SortedColumns
+from plasmode.learners.splines.pruning import deletions
 
 # Growth ends at a perfect fit: this share of the sum of squares.
 EXACT = 1e-12

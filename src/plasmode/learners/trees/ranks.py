@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plasmode.learners.cuts import MAX_LEVELS
-from plasmode.learners.kernels import compiler
+from plasmode.learners.trees.cuts import MAX_LEVELS
+from plasmode.learners.trees.kernels import compiler
 
 _CELLS_AT_ONCE = 2**16
 _FEWEST_AT_ONCE = 8  # columns: a cache line of a row

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from plasmode.learners.mars_refit import kernel
-from plasmode.learners.mars_search import ALIASED
 from plasmode.learners.orthonormal import row_blocks
-from plasmode.learners.spline_grid import WIDTH, Grid
+from plasmode.learners.splines.grid import WIDTH, Grid
+from plasmode.learners.splines.refit import kernel
+from plasmode.learners.splines.search import ALIASED
 
 # Two factors, the higher number first.
 Term = tuple[int, int]

@@ -1,4 +1,4 @@
-"""The terms that a hierarchical spline model may use, numbered as in `mars_search`."""
+"""The terms that a hierarchical spline model may use, numbered as in `search.py`."""
 
 from dataclasses import dataclass
 

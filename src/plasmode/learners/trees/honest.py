@@ -10,9 +10,9 @@ from math import ceil, sqrt
 import numpy as np
 
 from plasmode.errors import EstimationError
-from plasmode.learners.leaves import ESTIMATES, OUT_OF_BAG, SPLITS
-from plasmode.learners.ranks import rank_columns
-from plasmode.learners.trees import Rule, batch_sizes, grow
+from plasmode.learners.trees.builder import Rule, batch_sizes, grow
+from plasmode.learners.trees.leaves import ESTIMATES, OUT_OF_BAG, SPLITS
+from plasmode.learners.trees.ranks import rank_columns
 from plasmode.learners.warm_up import compile_lock
 
 _CHILD_SHARE = 0.05

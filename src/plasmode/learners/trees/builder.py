@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plasmode.learners.cuts import (
+from plasmode.learners.trees.cuts import (
     MAX_LEVELS,
     Listing,
     Responses,
@@ -19,11 +19,11 @@ from plasmode.learners.cuts import (
     summarise,
     total_cuts,
 )
-from plasmode.learners.kernels import compiler
-from plasmode.learners.lanes import LANES
-from plasmode.learners.leaves import LEAF, NODE, Trees
-from plasmode.learners.ranks import Columns
-from plasmode.learners.slope_cuts import Guards, Spread, pack_pulls, veto_cuts
+from plasmode.learners.trees.kernels import compiler
+from plasmode.learners.trees.lanes import LANES
+from plasmode.learners.trees.leaves import LEAF, NODE, Trees
+from plasmode.learners.trees.ranks import Columns
+from plasmode.learners.trees.slope_cuts import Guards, Spread, pack_pulls, veto_cuts
 
 _BATCH_CELLS = 2**16
 _NO_REGRESSOR = np.empty(0)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plasmode.learners.kernels import compiler
-from plasmode.learners.lanes import LANES, load, low_half, repeat, store, to_float32, where
+from plasmode.learners.trees.kernels import compiler
+from plasmode.learners.trees.lanes import LANES, load, low_half, repeat, store, to_float32, where
 
 MAX_LEVELS = 4096  # per column
 _MAX_BINS = 256  # per column and node, so cuts get finer as nodes narrow

@@ -10,12 +10,12 @@ from itertools import chain, compress
 import numpy as np
 from scipy.special import expit
 
-from plasmode.learners.mars_search import search
 from plasmode.learners.orthonormal import factorise
-from plasmode.learners.pruning import deletions
 from plasmode.learners.regression import regress
-from plasmode.learners.spline_grid import WIDTH, Grid, SplineFit
-from plasmode.learners.spline_screen import Term, promising_terms
+from plasmode.learners.splines.grid import WIDTH, Grid, SplineFit
+from plasmode.learners.splines.pruning import deletions
+from plasmode.learners.splines.screen import Term, promising_terms
+from plasmode.learners.splines.search import search
 
 # The sample is a tenth of the rows, but at least this many.
 LEAST_SAMPLE = 4000

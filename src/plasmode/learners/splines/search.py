@@ -10,7 +10,7 @@ to column or from column to constant. So a model's span does not depend on the c
 
 import numpy as np
 
-from plasmode.learners.mars_refit import CONVERGED, ZERO, inner_products, kernel, refit
+from plasmode.learners.splines.refit import CONVERGED, ZERO, inner_products, kernel, refit
 
 # A candidate is aliased if the model leaves less than this share of its variance unexplained.
 ALIASED = 1e-6

@@ -1,0 +1,1 @@
+"""The searches behind the `mars` learner."""

@@ -1,0 +1,1 @@
+"""The one tree builder, under the random forest and the causal forest."""
