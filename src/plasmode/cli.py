@@ -40,6 +40,11 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument(
         "--covariates", nargs="+", metavar="COLUMN", help="the confounders (default: all usable)"
     )
+    init.add_argument("--instrument", metavar="COLUMN", help="for two-stage least squares")
+    init.add_argument("--cluster", metavar="COLUMN", help="each row's hospital or other group")
+    init.add_argument(
+        "--surrogates", nargs="+", metavar="GLOB", help="markers measured after treatment"
+    )
     init.add_argument("--missing", choices=["complete_cases", "impute"], help="default: impute")
     init.add_argument("--sheet", help="the worksheet of an Excel file")
     init.add_argument("--encoding", help="of a text file (default: UTF-8)")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from cohorts import CURVED, OUTCOME, TREATMENT, base, curved
+from cohorts import CURVED, OUTCOME, TREATMENT, base, curved, hospitals
 from studies import ROOT, Project
 
 import plasmode
@@ -155,3 +155,14 @@ def test_init_on_nhefs_leaves_out_what_determines_treatment_or_outcome(tmp_path,
 def test_check_keeps_a_blind_study_blind(tmp_path, capsys):
     file = Project(tmp_path, blind=True).folder / "study.yaml"
     assert "true effects: withheld" in command(capsys, "check", str(file), "--no-pilot")[1]
+
+
+def test_init_gives_columns_their_roles(tmp_path, capsys):
+    hospitals(binary=True).to_csv(tmp_path / "sites.csv", index=False)
+    file, roles = tmp_path / "sites.yaml", "--instrument Z --cluster site --surrogates g*"
+    arguments = f"--treatment A --outcome Y {roles}".split()
+    assert command(capsys, "init", str(tmp_path / "sites.csv"), *arguments, "-o", str(file))[0] == 0
+    study = yaml.safe_load(file.read_text())
+    assert study["scenarios"]["regression"]["simulate"]["outcome_model"] == "Y ~ A + W1 + W2"
+    assert {"2sls", "mixed-iptw", "dr-surrogate"} <= set(study["estimators"])
+    assert "surrogates: 3" in command(capsys, "check", str(file), "--no-pilot")[1]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from plasmode.cohort.load import prepare, usable_columns
+from plasmode.cohort.roles import NO_ROLES, find_roles
 from plasmode.learners.regression import regress
 from plasmode.study.data import Data
 
@@ -16,6 +17,8 @@ _IDENTIFIERS = r"(?i)(.*[ _.])?(id|ptid|seqn|mrn|row|index)"
 
 def screen(table: pd.DataFrame, data: Data) -> tuple[list[str], dict[str, str]]:
     """The columns to start from, and for each of the others the reason it is left out."""
+    table = table.drop(columns=find_roles(data, list(table.columns)).columns)
+    data = data.model_copy(update=NO_ROLES._asdict())
     usable, left_out = usable_columns(table, data)
     is_identifier = pd.Series(usable, usable, dtype=str).str.fullmatch(_IDENTIFIERS)
     complete = data.model_copy(update={"missing": "complete_cases"})

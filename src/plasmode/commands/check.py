@@ -58,6 +58,10 @@ def _print_data(data: DataRecord) -> None:
     _line("treatment", f"{data['treatment']}, treated where it is {data['treated']}")
     kind = "continuous" if data["event"] is None else f"an event where it is {data['event']}"
     _line("outcome", f"{data['outcome']}, {kind}")
+    roles = {"instrument": data["instrument"], "cluster": data["cluster"]}
+    for role, name in (roles | {"surrogates": data["surrogates"]}).items():
+        if name:
+            _line(role, str(name))
     if data["missing"]:
         counts = ", ".join(f"{name} {count:,}" for name, count in data["missing"].items())
         _line(f"missing values ({data['missing_policy']})", counts)

@@ -23,10 +23,13 @@ from plasmode.study.data import Data
 from plasmode.study.load import load_study
 
 _ROWS_PER_COVARIATE = 2
-_FLAGS = re.compile(r"\bdata\.(treated|event|treatment|outcome|sheet|encoding|decimal)\b")
+_FLAGS = re.compile(
+    r"\bdata\.(treated|event|treatment|outcome|instrument|cluster|surrogates"
+    r"|sheet|encoding|decimal)\b"
+)
 
 
-def init(cohort: str, output: Path, covariates: list[str] | None, **given: str | None) -> None:
+def init(cohort: str, output: Path, covariates: list[str] | None, **given: Any) -> None:
     if output.exists():
         raise InputError(f"{output} already exists. Name another file with --output.")
     try:
@@ -34,7 +37,7 @@ def init(cohort: str, output: Path, covariates: list[str] | None, **given: str |
     except InputError as error:
         raise InputError(_FLAGS.sub(r"--\1", str(error))) from None
     write_text(output, text)
-    rows, columns = prepared.frame.shape
+    rows, columns = prepared.frame.drop(columns=prepared.roles.columns).shape
     print(f"Wrote {output}: {rows:,} of {prepared.rows_read:,} rows, {columns - 2:,} covariates.")
     if prepared.missing:
         counts = ", ".join(f"{name} {count:,}" for name, count in prepared.missing.items())
@@ -47,7 +50,7 @@ def init(cohort: str, output: Path, covariates: list[str] | None, **given: str |
 
 
 def _draft(
-    cohort: str, output: Path, covariates: list[str] | None, given: dict[str, str | None]
+    cohort: str, output: Path, covariates: list[str] | None, given: dict[str, Any]
 ) -> tuple[str, Cohort, dict[str, str]]:
     named = cohort in DATASETS and not Path(cohort).exists()
     source = {"dataset": cohort} if named else {"path": str(Path(cohort).absolute())}

@@ -16,6 +16,7 @@ from plasmode.estimators.nuisance import Fits, Library, NuisanceMethod, record_d
 from plasmode.estimators.propensity import Bound, bounded, default_bound
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace
+from plasmode.generators.rows import pick_clusters
 from plasmode.learners.library import Candidate, canonical
 from plasmode.learners.trees import honest
 from plasmode.learners.trees.honest import HonestForest
@@ -189,10 +190,7 @@ def _resample(sample: Sample, clusters: np.ndarray | None, rng: np.random.Genera
     if clusters is None:
         picked = rng.integers(n, size=n)
     else:
-        members = np.split(np.argsort(clusters, kind="stable"), np.bincount(clusters).cumsum()[:-1])
-        drawn = [members[k] for k in rng.integers(len(members), size=len(members))]
-        picked = np.concatenate(drawn)
-        drawn_clusters = np.repeat(np.arange(len(drawn)), [len(rows) for rows in drawn])
+        picked, drawn_clusters = pick_clusters(clusters, clusters.max() + 1, True, rng)
     apart = clusters is None and sample.clusters is not None
     return replace(
         sample,

@@ -11,7 +11,7 @@ from plasmode.estimators.sample import Sample
 from plasmode.estimators.variance import standard_error
 from plasmode.estimators.workspace import Workspace
 
-_WEAK_F = 10
+FIRST_STAGE, WEAK_INSTRUMENT = "first_stage_f", 10
 
 
 class TwoStage(LinearMethod):
@@ -43,7 +43,7 @@ class TwoStage(LinearMethod):
             first.classical_se if clusters is None else standard_error(first.influence, clusters)[0]
         )
         strength = (first.value / se) ** 2 if se else np.inf
-        workspace.diagnostics["first_stage_f"] = strength
+        workspace.diagnostics[FIRST_STAGE] = strength
         answer = self.with_se(slope_of(outcome, treatment, instrument.rest), sample)
-        weak = f"the instrument is weak: its first-stage F is under {_WEAK_F}"
-        return replace(answer, caution=weak) if strength < _WEAK_F else answer
+        weak = f"the instrument is weak: its first-stage F is under {WEAK_INSTRUMENT}"
+        return replace(answer, caution=weak) if strength < WEAK_INSTRUMENT else answer

@@ -127,25 +127,6 @@ class Resampler(Generator):
 
         unseen = stream("overlap").standard_normal(len(frame))
         overlap, notes = describe_overlap(world.models(unseen)[0])
-        if binary and frame.groupby(cohort.treatment)[cohort.outcome].nunique().min() == 1:
-            notes.append(
-                "In one arm of the cohort everyone has the same outcome, so the fitted effect "
-                "is unbounded, and true ratios that rest on it mean nothing."
-            )
-        if (
-            clusters is not None
-            and self.sampling == "bootstrap"
-            and clusters.max() < _MANY_CLUSTERS
-        ):
-            notes.append(
-                "Copies of a cluster stay in one fold, so with this few clusters cross-fitted "
-                "estimators and forests vary more, and cover less, than they would on new data."
-            )
-        if not np.isclose(truth.get("late", truth["ate"]), truth["ate"], rtol=1e-6, atol=0):
-            notes.append(
-                "The effect varies, so even a valid instrument aims at the effect among those "
-                "whom it moves (the estimand `late`), not at the average effect."
-            )
         outcome_coefficients = baseline.coefficients | effect.coefficients
         coefficients = {
             "treatment_model": treatment.coefficients,
@@ -161,7 +142,7 @@ class Resampler(Generator):
             treatment_assignment=self.treatment,
             coefficients=coefficients if outcome_coefficients else {},
             overlap=overlap,
-            notes=notes,
+            notes=notes + self._cautions(cohort, truth),
             real_propensity=fitted.real_propensity,
             marker_shifts=markers.shifts.tolist() if markers else [],
         )
@@ -255,6 +236,32 @@ class Resampler(Generator):
             return None
         treated = round(self._rows(cohort_rows) * self.prevalence)
         return self._rows(cohort_rows) - treated, treated
+
+    def _cautions(self, cohort: "Cohort", truth: dict[str, float]) -> list[str]:
+        notes, clusters = [], cohort.clusters
+        if (
+            cohort.binary
+            and cohort.frame.groupby(cohort.treatment)[cohort.outcome].nunique().min() == 1
+        ):
+            notes.append(
+                "In one arm of the cohort everyone has the same outcome, so the fitted effect "
+                "is unbounded, and true ratios that rest on it mean nothing."
+            )
+        if (
+            clusters is not None
+            and self.sampling == "bootstrap"
+            and clusters.max() < _MANY_CLUSTERS
+        ):
+            notes.append(
+                "Copies of a cluster stay in one fold, so with this few clusters cross-fitted "
+                "estimators and forests vary more, and cover less, than they would on new data."
+            )
+        if not np.isclose(truth.get("late", truth["ate"]), truth["ate"], rtol=1e-6, atol=0):
+            notes.append(
+                "The effect varies, so even a valid instrument aims at the effect among those "
+                "whom it moves (the estimand `late`), not at the average effect."
+            )
+        return notes
 
     def _describe(self, cohort: "Cohort", rows: int, models: str) -> str:
         replacement = "with" if self.sampling == "bootstrap" else "without"

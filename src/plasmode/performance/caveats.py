@@ -4,12 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from plasmode.estimators.two_stage import FIRST_STAGE, WEAK_INSTRUMENT
 from plasmode.performance.replicates import CellKey, Replicates
 
 QUOTIENTS = ("late", "proportion_explained")
 """Estimands that divide one effect by another, whose estimates may have no finite mean."""
-FIRST_STAGE = "first_stage_f"
-WEAK_INSTRUMENT = 10
 SURE_INSTRUMENT = 30
 """From this mean F, the first stage is over five SEs from zero and no draw comes near it."""
 
