@@ -99,7 +99,7 @@ report:
       measures: *own-measures
   figures:
     estimates:
-      title: Log odds ratios in the scenarios with published figures
+      title: Log odds ratios
       kind: estimates
       scenarios: [m10-or1.25, m10-or1.5, m50-or1.25, m500-or2.5]
       estimators: [iptw, iptw-exact, cf, cf-cluster, cf-ps]
