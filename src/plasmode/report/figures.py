@@ -122,7 +122,8 @@ def _drawings(view: View, layout: layouts.Figure) -> dict[str, Drawing]:
         return {"": _interval_grid(view, layout)}
     shown = view.estimators_of(layout, scenarios)
     panels = {layout.label(s): _estimates(view, layout, s, shown) for s in scenarios}
-    return {"": panel_plots.distributions(panels, _scale(view, shown.values()))} if panels else {}
+    drawable = panels and shown
+    return {"": panel_plots.distributions(panels, _scale(view, shown.values()))} if drawable else {}
 
 
 def _standard(view: View, most: dict[str, int]) -> Iterator[Picture]:
