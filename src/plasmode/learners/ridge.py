@@ -26,13 +26,13 @@ class _Ridge(StandardisedLearner):
     def _tune(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
         least, most = self.min_penalty or LEAST * x.size, self.max_penalty or MOST * x.size
         penalties = np.geomspace(least, most, PENALTY_COUNT)
-        # A copy of a row would count as fresh evidence for it, and so favour too small a penalty.
-        distinct = list(
-            {
-                (g, row.tobytes()): i for i, (g, row) in enumerate(zip(groups, x, strict=True))
-            }.values()
-        )
-        return float(penalties[_generalised_errors(x[distinct], y[distinct], penalties).argmin()])
+        if len(np.unique(groups)) < len(groups):
+            # A row's copy would count as fresh evidence for it, and so favour too small a penalty.
+            keys = zip(groups, (hash(row.tobytes()) for row in x), strict=True)
+            distinct = list({key: place for place, key in enumerate(keys)}.values())
+            x, y = x[distinct], y[distinct]
+            x -= x.mean(axis=0)
+        return float(penalties[_generalised_errors(x, y - y.mean(), penalties).argmin()])
 
 
 class RidgeRegressor(_Ridge, Regressor):
@@ -59,8 +59,7 @@ class RidgeClassifier(_Ridge, Classifier):
 
 
 def _generalised_errors(x: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    """RSS / (residual degrees of freedom)^2 at each penalty, from the smaller Gram matrix."""
-    x, y = x - x.mean(axis=0), y - y.mean()
+    """RSS / (residual degrees of freedom)^2 at each penalty, for centred data."""
     wide = len(x) <= x.shape[1]
     values, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
     spanned = values > 1e-10 * values[-1]

@@ -28,12 +28,20 @@ class StandardisedLearner(Learner):
     """A scikit-learn model on the columns that vary, standardised. With none, it is the mean."""
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        self.varying_ = (x != x[0]).any(axis=0) & (y != y[0]).any()
-        self.mean_ = float(y.mean())
-        if self.varying_.any():
-            columns, self.centre_, self.scale_ = standardise(x[:, self.varying_])
-            with _unchecked():
-                self._fit_standard(np.ascontiguousarray(columns.T), y, groups)
+        span = np.ptp(x, axis=0)
+        self.varying_, self.mean_ = (span > 0) & (y != y[0]).any(), float(y.mean())
+        if not self.varying_.any():
+            return
+        # In place and by rows, as scikit-learn wants them: transposing large data is slow.
+        x, span = x.compress(self.varying_, axis=1), span[self.varying_]
+        self.centre_ = x.mean(axis=0)
+        x -= self.centre_
+        x /= span
+        spread = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x))
+        x /= spread
+        self.scale_ = span * spread
+        with _unchecked():
+            self._fit_standard(x, y, groups)
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
         if not self.varying_.any():
