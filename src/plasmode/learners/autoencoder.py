@@ -31,7 +31,6 @@ class _Autoencoder(NeuralLearner):
         return self._layers(sizes, [depth, 2 * depth + 1], logistic=False)
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        self._learn_scale(x)
         inputs = self._inputs(x)
         self._train(inputs, inputs, groups)
         self.regression_ = regress(self._codes(x), y, binary=isinstance(self, Classifier))

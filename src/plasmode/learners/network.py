@@ -21,7 +21,6 @@ class NetworkRegressor(_Network, Regressor):
     """Squared error."""
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        self._learn_scale(x)
         self.level_ = float(y.mean()) if self.standardise else 0.0
         self.unit_ = float(y.std()) if self.standardise else 1.0
         self._train(self._inputs(x), (y[:, None] - self.level_) / (self.unit_ or 1.0), groups)
@@ -34,7 +33,6 @@ class NetworkClassifier(_Network, Classifier):
     """Cross-entropy."""
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        self._learn_scale(x)
         # From 0, a small sample has too few steps to reach the log odds of a rare class.
         first_output = logit(y.mean()) if self.standardise else 0.0
         self._train(self._inputs(x), y[:, None], groups, [y], first_output)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from numbers import Real
 from typing import TYPE_CHECKING, Literal
@@ -14,6 +14,7 @@ from plasmode.errors import EstimationError, InputError
 from plasmode.learners.base import Learner, require_not_negative, require_whole
 from plasmode.learners.folds import assign_folds
 from plasmode.learners.layers import DROPOUT_LEVELS, Architecture, Batch, Layers
+from plasmode.learners.orthonormal import row_blocks
 from plasmode.streams import stream
 
 if TYPE_CHECKING:
@@ -87,16 +88,28 @@ class NeuralLearner(Learner):
     def _learn_scale(self, x: np.ndarray) -> None:
         """A column of two values becomes 0 and 1: dividing a rare one by its SD inflates it."""
         self.centre_, self.spread_ = np.zeros(x.shape[1]), np.ones(x.shape[1])
-        low, high = x.min(axis=0), x.max(axis=0)
-        if self.standardise:
-            two_values = ((x == low) | (x == high)).all(axis=0)
-            self.centre_ = np.where(two_values, low, x.mean(axis=0))
-            self.spread_ = np.where(two_values, high - low, x.std(axis=0))
-            # Training says nothing of a constant column, so it must not move later predictions.
-            self.spread_[low == high] = np.inf
+        if not self.standardise:
+            return
+        low, high, mean = x.min(axis=0), x.max(axis=0), x.mean(axis=0)
+        two_values, squares = np.ones(x.shape[1], bool), np.zeros(x.shape[1])
+        for rows in row_blocks(*x.shape):
+            two_values &= ((x[rows] == low) | (x[rows] == high)).all(axis=0)
+            squares += ((x[rows] - mean) ** 2).sum(axis=0)
+        self.centre_ = np.where(two_values, low, mean)
+        self.spread_ = np.where(two_values, high - low, np.sqrt(squares / len(x)))
+        # Training says nothing of a constant column, so it must not move later predictions.
+        self.spread_[low == high] = np.inf
+
+    def _scaled(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.centre_) / self.spread_ if x.shape[1] else np.zeros((len(x), 1))
 
     def _inputs(self, x: np.ndarray) -> np.ndarray:
-        return (x - self.centre_) / self.spread_ if x.shape[1] else np.zeros((len(x), 1))
+        """Learn the columns' scale, and make the one copy of them that training needs."""
+        self._learn_scale(x)
+        inputs = np.empty((len(x), max(x.shape[1], 1)), np.float32)
+        for rows in row_blocks(*x.shape):
+            inputs[rows] = self._scaled(x[rows])
+        return inputs
 
     def _train(
         self,
@@ -114,8 +127,7 @@ class NeuralLearner(Learner):
         state = descent.begin(weights, running)
 
         held = self._held_out(groups, strata)
-        x, y = x.astype(np.float32), y.astype(np.float32)
-        training, held_x, held_y = np.flatnonzero(~held), x[held], y[held]
+        y, training, testing = np.asarray(y, np.float32), *map(np.flatnonzero, (~held, held))
         rng = stream(self.random_state, "batches")
         least, best = np.inf, 0
         for epoch in range(1, self.epochs + 1):
@@ -123,9 +135,7 @@ class NeuralLearner(Learner):
             for stack, count in _stacks(architecture, x, y, order, self.batch_size, rng):
                 state = descent.advance(state, stack, count)
             weights, running = _in_numpy(state.weights), _in_numpy(state.running)
-            with np.errstate(all="ignore"):
-                output = architecture.forward(weights, running, held_x)[0]
-                loss = architecture.loss(weights, output, held_y, 1 / max(len(held_y), 1))
+            loss = _mean_loss(architecture, weights, running, x, y, testing)
             if loss < least or not held.any():
                 least, best, self.weights_, self.running_ = loss, epoch, weights, running
             elif epoch - best >= self.patience:
@@ -141,7 +151,8 @@ class NeuralLearner(Learner):
         return fold < min(np.ceil(float(share * (fold.max() + 1))), fold.max())
 
     def _outputs(self, x: np.ndarray, layers: int | None = None) -> np.ndarray:
-        return self.architecture_.forward(self.weights_[:layers], self.running_, self._inputs(x))[0]
+        forward = partial(self.architecture_.forward, self.weights_[:layers], self.running_)
+        return np.vstack([forward(self._scaled(x[rows]))[0] for rows in row_blocks(len(x) or 1)])
 
 
 @cache
@@ -176,6 +187,23 @@ def _stacks(
         ]
         stack = Batch(x[rows], y[rows], share[..., None].astype(np.float32), lots)
         yield stack, int(real[:, 0].sum())
+
+
+def _mean_loss(
+    architecture: Architecture,
+    weights: Layers,
+    running: Layers,
+    x: np.ndarray,
+    y: np.ndarray,
+    rows: np.ndarray,
+) -> float:
+    mean = 0.0
+    with np.errstate(all="ignore"):
+        for part in (rows[block] for block in row_blocks(len(rows))):
+            output, _ = architecture.forward(weights, running, x[part])
+            loss = architecture.loss(weights, output, y[part], 1 / len(part))
+            mean += float(loss) * len(part) / len(rows)
+    return mean
 
 
 def _in_numpy(layers: Layers) -> Layers:
