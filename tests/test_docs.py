@@ -56,9 +56,22 @@ def whole_study(part):
     if "library" in part:
         part = {"estimators": {"shown": {"method": "aipw", "folds": 2} | part}}
     data = {"dataset": "nhefs", "treatment": "qsmk", "outcome": "wt82_71"}
-    scenarios = {"correct": {"simulate": MODELS}, "misspecified": {"simulate": MODELS}}
-    study = {"name": "shown", "data": data, "scenarios": scenarios}
-    return study | {"estimators": {"ipw": {"method": "ipw"}}} | part
+    scenarios = {"correct": {"simulate": MODELS}}
+    estimators = {"ipw": {"method": "ipw"}}
+    if "report" in part:
+        lungs = {"simulate": {"generator": "copd", "n": 2000}}
+        scenarios |= {
+            "misspecified": {"simulate": MODELS},
+            "weak-n2000": lungs,
+            "strong-n2000": lungs,
+        }
+        estimators |= {name: {"method": name} for name in ("tmle", "ols")}
+        estimators["2sls"] = {"method": "2sls", "scenarios": "*-n2000"}
+    if "data" in part:
+        scenarios = {
+            "all": {"simulate": {"treatment_model": "swang1 ~ .", "outcome_model": "dth30 ~ ."}}
+        }
+    return {"name": "shown", "data": data, "scenarios": scenarios, "estimators": estimators} | part
 
 
 def first_replicate(file, folder):
@@ -86,6 +99,10 @@ def test_a_study_or_part_of_one_runs(page, text, tmp_path):
             (tmp_path / named[1]).write_text(code)
     for table in blocks(page, "csv"):
         (tmp_path / "paper.csv").write_text(table)
+    if "cohort.xlsx" in text:
+        patients = base(100, binary=True).rename(columns={"A": "swang1", "Y": "dth30"})
+        patients["swang1"] = patients["swang1"].map({0: "No RHC", 1: "RHC"})
+        patients.to_excel(tmp_path / "cohort.xlsx", index=False)
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
     rows = first_replicate(tmp_path / "study.yaml", tmp_path)
     assert rows
@@ -121,7 +138,7 @@ def test_the_commands_work(page, tmp_path, monkeypatch):
             case ["snakemake", *arguments]:
                 assert cells_chosen(arguments)
             case words:
-                assert not words or words[0] in ("source", "pip", "micromamba"), line
+                assert not words or words[0] in ("source", "pip", "micromamba", "ssh"), line
 
 
 def cells_chosen(arguments):

@@ -100,9 +100,9 @@ def test_every_stored_file_carries_its_format_version(finished):
     assert len(files) > 20
     for file in files:
         if file.suffix == ".parquet":
-            assert pd.read_parquet(file).attrs["format_version"] == 1, file
+            assert pd.read_parquet(file).attrs["format_version"] == 2, file
         else:
-            assert re.match(r'\{\s*"format_version": 1\b', file.read_text()), file
+            assert re.match(r'\{\s*"format_version": 2\b', file.read_text()), file
 
 
 def test_a_second_run_has_nothing_to_do(finished):

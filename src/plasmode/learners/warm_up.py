@@ -43,4 +43,4 @@ def compile_lock(module: str) -> AbstractContextManager[Any]:
 
     # Where numba would cache a kernel of this file: it knows what to do if that is read-only.
     folder = njit(cache=True)(compile_lock).stats.cache_path
-    return FileLock(Path(folder) / f"{module}.lock")
+    return FileLock(Path(str(folder)) / f"{module}.lock")

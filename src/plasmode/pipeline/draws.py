@@ -60,7 +60,8 @@ class Draws:
 def write_block(recipe_file: Path, output: Path) -> None:
     draws, first = Draws(recipe_file.parent), int(output.stem.removeprefix("from-"))
     numbers = range(first, first + draws.recipe["block"])
-    write_row_groups(output, (draws.make(r).assign(replicate=r) for r in numbers))
+    frames = (pd.concat({r: draws.make(r)}, names=["replicate"]).reset_index(0) for r in numbers)
+    write_row_groups(output, frames)
 
 
 def read_frame(path: Path) -> pd.DataFrame:
