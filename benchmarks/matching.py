@@ -82,7 +82,7 @@ def our_score(x: np.ndarray, a: np.ndarray, supervised: bool, found: dict[str, A
 
 def beside_keras(draws: list[pd.DataFrame]) -> None:
     # Imports are no part of either's time. Ours comes first, and holds JAX to one thread for both.
-    import plasmode.learners.descent  # noqa: F401
+    import plasmode.learners.neural.descent  # noqa: F401
 
     os.environ["KERAS_BACKEND"] = "jax"
     import keras

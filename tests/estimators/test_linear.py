@@ -11,7 +11,7 @@ from cohorts import CURVED, OUTCOME, TREATMENT, base, curved, hospitals
 from scipy import stats
 
 import plasmode
-from plasmode.estimators.e_value import e_value, e_values
+from plasmode.estimators.linear.e_value import e_value, e_values
 from plasmode.estimators.variance import standard_error
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "linear.json").read_text())

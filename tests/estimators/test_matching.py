@@ -13,8 +13,8 @@ from reference.matching_data import nhefs, resampled
 import plasmode
 from plasmode.cohort.datasets import read_dataset
 from plasmode.errors import EstimationError, InputError
-from plasmode.estimators import matching
-from plasmode.estimators.pairing import nearest_pairs
+from plasmode.estimators.matching import caliper as matching
+from plasmode.estimators.matching.pairing import nearest_pairs
 from plasmode.study.load import load_study
 
 ROOT = Path(__file__).parents[2]

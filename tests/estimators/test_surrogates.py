@@ -12,7 +12,8 @@ from scipy.special import expit
 
 import plasmode
 from plasmode import EstimationError, InputError
-from plasmode.estimators import fits, hima
+from plasmode.estimators import fits
+from plasmode.estimators.surrogates import hima
 from plasmode.learners.mcp import mcp_path
 
 METHODS = ["dr_surrogate", "freedman", "hima"]

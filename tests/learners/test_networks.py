@@ -11,10 +11,11 @@ from reference.networks import AUTOENCODER, NETWORK, X, Y
 from sklearn.base import clone
 
 from plasmode.errors import EstimationError, InputError
-from plasmode.learners import library, training
+from plasmode.learners import library
 from plasmode.learners.autoencoder import AutoencoderRegressor
-from plasmode.learners.layers import Architecture
 from plasmode.learners.network import NetworkClassifier, NetworkRegressor
+from plasmode.learners.neural import training
+from plasmode.learners.neural.layers import Architecture
 from plasmode.learners.super_learner import Task, super_learn
 
 needs_jax = pytest.mark.skipif(not training.find_spec("optax"), reason="needs the extra `deep`")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from plasmode.errors import EstimationError
-from plasmode.estimators.linear import TOO_MANY_TERMS, UNIDENTIFIED
+from plasmode.estimators.linear.effect import TOO_MANY_TERMS, UNIDENTIFIED
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.splitting import split
 from plasmode.estimators.workspace import Workspace

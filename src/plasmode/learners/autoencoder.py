@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from plasmode.learners.base import Classifier, Regressor, require_whole
-from plasmode.learners.layers import Architecture
+from plasmode.learners.neural.layers import Architecture
+from plasmode.learners.neural.training import Initial, NeuralLearner
 from plasmode.learners.regression import regress
-from plasmode.learners.training import Initial, NeuralLearner
 
 
 @dataclass(eq=False)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from plasmode.learners.base import Classifier, Regressor
-from plasmode.learners.layers import Architecture
-from plasmode.learners.training import NeuralLearner
+from plasmode.learners.neural.layers import Architecture
+from plasmode.learners.neural.training import NeuralLearner
 
 
 @dataclass(eq=False)

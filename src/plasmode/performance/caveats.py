@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from plasmode.estimators.two_stage import FIRST_STAGE, WEAK_INSTRUMENT
+from plasmode.estimators.linear.two_stage import FIRST_STAGE, WEAK_INSTRUMENT
 from plasmode.performance.replicates import CellKey, Replicates
 
 QUOTIENTS = ("late", "proportion_explained")

@@ -5,7 +5,7 @@ from itertools import cycle
 import numpy as np
 from matplotlib.figure import Figure
 
-from plasmode.estimators.balance import IMBALANCED
+from plasmode.estimators.matching.balance import IMBALANCED
 from plasmode.report.diagnostics import Balance
 from plasmode.report.plots import BLUE, GREY, INK, LONGEST_LABEL, ORANGE, label_inches
 from plasmode.report.text import shorten

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import optax
 
-from plasmode.learners.layers import Architecture, Array, Batch, Layers
+from plasmode.learners.neural.layers import Architecture, Array, Batch, Layers
 
 # JAX sizes its thread pool when first used. With one, sums have one order on every machine.
 os.environ.setdefault("PJRT_NPROC", "1")

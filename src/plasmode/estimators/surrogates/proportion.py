@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from plasmode.errors import EstimationError
-from plasmode.estimators.linear import average_effect
+from plasmode.estimators.linear.effect import average_effect
 from plasmode.estimators.method import EstimandNames, Estimate, Method
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.variance import standard_error

@@ -1,29 +1,14 @@
 """The outcome's linear regression, weighted by the inverse of a logistic propensity score."""
 
-from typing import Literal
-
 import numpy as np
 
 from plasmode.errors import EstimationError
-from plasmode.estimators.e_value import e_values
-from plasmode.estimators.ipw import IPW
-from plasmode.estimators.linear import LinearMethod, average_effect
+from plasmode.estimators.linear.e_value import e_values
+from plasmode.estimators.linear.effect import average_effect
+from plasmode.estimators.linear.score import ScoreMethod
 from plasmode.estimators.method import Estimate
-from plasmode.estimators.nuisance import Fits
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace
-
-_LOGISTIC = IPW.parse({})
-
-
-class ScoreMethod(LinearMethod):
-    se: Literal["robust", "hc0"] = "robust"
-
-    def score(self, sample: Sample, workspace: Workspace) -> np.ndarray:
-        return Fits(_LOGISTIC, sample, workspace, 0).predict("treatment").predictions
-
-    def warm_up(self, sample: Sample) -> None:
-        _LOGISTIC.warm_up(sample)
 
 
 class IPTW(ScoreMethod):

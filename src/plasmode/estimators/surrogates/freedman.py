@@ -3,7 +3,7 @@
 from plasmode.errors import EstimationError
 from plasmode.estimators.method import Estimate
 from plasmode.estimators.sample import Sample
-from plasmode.estimators.surrogacy import (
+from plasmode.estimators.surrogates.proportion import (
     SurrogateMethod,
     doubt_without_effect,
     linear_effect,

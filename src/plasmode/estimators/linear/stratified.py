@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from plasmode.errors import EstimationError
-from plasmode.estimators.e_value import e_values
-from plasmode.estimators.iptw import ScoreMethod
-from plasmode.estimators.linear import Slope, average_effect
+from plasmode.estimators.linear.e_value import e_values
+from plasmode.estimators.linear.effect import Slope, average_effect
+from plasmode.estimators.linear.score import ScoreMethod
 from plasmode.estimators.method import Estimate
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace

@@ -8,7 +8,7 @@ from scipy.linalg import orth
 
 from plasmode.estimators.method import Estimate
 from plasmode.estimators.sample import Sample
-from plasmode.estimators.surrogacy import (
+from plasmode.estimators.surrogates.proportion import (
     SurrogateMethod,
     doubt_without_effect,
     linear_effect,

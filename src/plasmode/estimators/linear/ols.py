@@ -1,7 +1,7 @@
 """Least squares of the outcome on the treatment and the covariates."""
 
-from plasmode.estimators.e_value import e_values
-from plasmode.estimators.linear import LinearMethod, average_effect
+from plasmode.estimators.linear.e_value import e_values
+from plasmode.estimators.linear.effect import LinearMethod, average_effect
 from plasmode.estimators.method import Estimate
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace

@@ -9,11 +9,11 @@ from scipy.special import logit
 
 from plasmode.cohort.roles import Roles
 from plasmode.errors import EstimationError, InputError
-from plasmode.estimators.balance import balance
-from plasmode.estimators.matched_effect import matched_effect
+from plasmode.estimators.matching.balance import balance
+from plasmode.estimators.matching.effect import matched_effect
+from plasmode.estimators.matching.pairing import nearest_pairs
 from plasmode.estimators.method import EstimandNames, Estimate
 from plasmode.estimators.nuisance import Fits, NuisanceMethod, record_diagnostics
-from plasmode.estimators.pairing import nearest_pairs
 from plasmode.estimators.propensity import bounded
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.workspace import Workspace

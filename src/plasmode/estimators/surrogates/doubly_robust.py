@@ -15,7 +15,12 @@ from plasmode.estimators.nuisance import Library, NuisanceMethod
 from plasmode.estimators.propensity import Bound, bounded
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.splitting import Crossfit
-from plasmode.estimators.surrogacy import Effect, SurrogateMethod, doubt_without_effect, proportion
+from plasmode.estimators.surrogates.proportion import (
+    Effect,
+    SurrogateMethod,
+    doubt_without_effect,
+    proportion,
+)
 from plasmode.estimators.variance import standard_error
 from plasmode.estimators.workspace import Workspace
 from plasmode.learners.library import canonical

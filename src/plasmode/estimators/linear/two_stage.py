@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from plasmode.errors import EstimationError
-from plasmode.estimators.linear import LinearMethod, is_explained, partial_out, slope_of
+from plasmode.estimators.linear.effect import LinearMethod, is_explained, partial_out, slope_of
 from plasmode.estimators.method import Estimate
 from plasmode.estimators.sample import Sample
 from plasmode.estimators.variance import standard_error

@@ -13,12 +13,12 @@ import numpy as np
 from plasmode.errors import EstimationError, InputError
 from plasmode.learners.base import Learner, require_not_negative, require_whole
 from plasmode.learners.folds import assign_folds
-from plasmode.learners.layers import DROPOUT_LEVELS, Architecture, Batch, Layers
+from plasmode.learners.neural.layers import DROPOUT_LEVELS, Architecture, Batch, Layers
 from plasmode.learners.orthonormal import row_blocks
 from plasmode.streams import stream
 
 if TYPE_CHECKING:
-    from plasmode.learners.descent import Descent
+    from plasmode.learners.neural.descent import Descent
 
 Initial = Literal["he_normal", "glorot_uniform"]
 # Rows go to JAX in stacks of one size, so that one compilation serves samples of every size.
@@ -157,7 +157,7 @@ class NeuralLearner(Learner):
 
 @cache
 def _compiled(architecture: Architecture, batch_size: int, adam: tuple[float, ...]) -> "Descent":
-    from plasmode.learners.descent import adam_descent
+    from plasmode.learners.neural.descent import adam_descent
 
     descent, rng = adam_descent(architecture, *adam), stream("compile")
     x, y = (np.zeros((1, architecture.sizes[end]), np.float32) for end in (0, -1))

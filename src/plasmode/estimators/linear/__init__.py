@@ -1,0 +1,1 @@
+"""Methods that take the effect from a linear model."""

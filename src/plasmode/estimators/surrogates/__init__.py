@@ -1,0 +1,1 @@
+"""Methods for the share of an effect that markers explain."""

@@ -1,0 +1,1 @@
+"""What the `network` and `autoencoder` learners are built from."""
