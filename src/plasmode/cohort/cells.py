@@ -1,6 +1,7 @@
 """Text cells as numbers or blanks, however they were spelled. What is unclear stays text."""
 
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,14 +28,13 @@ def parse_columns(
 ) -> list[np.ndarray | pd.Series]:
     """Floats for each column of numbers. Text is trimmed, and missing where blank."""
     codes = [label(code) for code in data.na]
-    blanks = pa.array([*_BLANKS, *codes], pa.large_string())
     parsed: list[Any] = list(columns)
     texts = {}
     for place, column in enumerate(columns):
         if column.dtype.kind in "biuf":
             parsed[place] = _floats(column)
         elif column.dtype.kind == "O":
-            texts[place] = _trimmed(column, blanks)
+            texts[place] = _trimmed(column, _blanks(tuple(codes)))
     undeclared = {p: text for p, text in texts.items() if columns[p].dtype.name != "category"}
     numbers = _numbers(undeclared, data.decimal, point_is_usual)
     for place, text in texts.items():
@@ -51,7 +51,7 @@ def parse_columns(
 
 
 def _floats(column: pd.Series) -> np.ndarray:
-    if column.dtype.name.lower() == "float32":
+    if column.dtype.kind == "f" and column.dtype.itemsize == 4:
         # Through text, so that a single-precision 4.6 is 4.6, as in the same data's CSV.
         return _cast(pa.array(column).cast(pa.string()))
     return column.to_numpy(dtype=float, na_value=np.nan)
@@ -59,6 +59,11 @@ def _floats(column: pd.Series) -> np.ndarray:
 
 def _cast(text: pa.Array) -> np.ndarray:
     return np.asarray(text.cast(pa.float64()))
+
+
+@cache
+def _blanks(codes: tuple[str, ...]) -> pa.Array:
+    return pa.array([*_BLANKS, *codes], pa.large_string())
 
 
 def _trimmed(column: pd.Series, blanks: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from plasmode.limits import MAX_CELLS, MAX_TERMS
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROWS_IN_CACHE = 512
 _Coding = tuple[tuple[str, int], ...]  # each part of a term, and how many levels it leaves out
 
 
@@ -30,7 +31,8 @@ class Design:
         self._learned: dict[syntax.Call, Transform] = {}
         self._suffixes: dict[str, tuple[str, ...]] = {}
         self._levels: dict[str, tuple[str, ...]] = {}
-        for label, value in self._values(frame):
+        self._frame, values = frame, dict(self._values(frame, formula.parts))
+        for label, value in values.items():
             if isinstance(value, Factor):
                 # A category with one level has no contrast, and so no column.
                 logical = is_logical(formula.parts[label])
@@ -40,7 +42,10 @@ class Design:
                 self._suffixes[label] = value.suffixes
         self._codings = list(self._coded_terms())
         self._check_size(len(frame))
-        variables = {label: syntax.names_in(part) for label, part in formula.parts.items()}
+        self._first_values = values
+        self._variables = variables = {
+            label: syntax.names_in(part) for label, part in formula.parts.items()
+        }
         columns: list[str] = []
         column_terms: list[tuple[str, ...]] = []
         for coding in self._codings:
@@ -53,11 +58,18 @@ class Design:
         self.columns = tuple(columns)
         self.column_terms = tuple(column_terms)
 
-    def matrix(self, frame: "pd.DataFrame") -> np.ndarray:
-        """One row for each of the frame's, without the intercept."""
+    def matrix(self, frame: "pd.DataFrame", fixed: Mapping[str, float] = {}) -> np.ndarray:
+        """One row for each of the frame's, without the intercept. `fixed` overrides columns."""
         rows = len(frame)
         self._check_size(rows)
-        blocks = {label: self._block(label, value) for label, value in self._values(frame)}
+        known = self._first_values if frame is self._frame else {}
+        due = [
+            label
+            for label, names in self._variables.items()
+            if label not in known or not fixed.keys().isdisjoint(names)
+        ]
+        values = known | dict(self._values(frame, due, fixed))
+        blocks = {label: self._block(label, value) for label, value in values.items()}
         transposed = np.empty((len(self.columns), rows))
         start = 0
         with np.errstate(over="ignore", invalid="ignore"):
@@ -69,11 +81,21 @@ class Design:
                     _require_defined(":".join(dict(coding)), np.isfinite(block).all(axis=0))
                 transposed[start : start + len(block)] = block
                 start += len(block)
-        return np.ascontiguousarray(transposed.T)
+        matrix = np.empty((rows, len(self.columns)))
+        for first in range(0, rows, _ROWS_IN_CACHE):
+            band = slice(first, first + _ROWS_IN_CACHE)
+            matrix[band] = transposed[:, band].T
+        return matrix
 
-    def _values(self, frame: "pd.DataFrame") -> Iterator[tuple[str, Basis | Factor]]:
-        columns = {name: _column(frame, name) for name in self.formula.variables}
-        for label, tree in self.formula.parts.items():
+    def _values(
+        self, frame: "pd.DataFrame", labels: Iterable[str], fixed: Mapping[str, float] = {}
+    ) -> Iterator[tuple[str, Basis | Factor]]:
+        trees = {label: self.formula.parts[label] for label in labels}
+        columns = {
+            name: np.full(len(frame), fixed[name]) if name in fixed else _column(frame, name)
+            for name in dict.fromkeys(n for tree in trees.values() for n in syntax.names_in(tree))
+        }
+        for label, tree in trees.items():
             with located(f"In {syntax.shortened(label)}"):
                 value = _as_term(tree, evaluate(tree, columns, self._resolve))
             if isinstance(value, Factor):

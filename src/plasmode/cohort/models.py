@@ -60,8 +60,4 @@ def counterfactuals(
     design: Design, frame: pd.DataFrame, treatment: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """The design rebuilt with nobody treated and with everybody, so that interactions follow."""
-    changed = frame.copy(deep=False)
-    changed[treatment] = 0.0
-    untreated = design.matrix(changed)
-    changed[treatment] = 1.0
-    return untreated, design.matrix(changed)
+    return design.matrix(frame, {treatment: 0.0}), design.matrix(frame, {treatment: 1.0})

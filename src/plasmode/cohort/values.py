@@ -43,7 +43,7 @@ class Basis:
 
 
 def from_column(column: Any) -> np.ndarray | Factor:
-    if str(getattr(column, "dtype", "")) == "category":
+    if hasattr(getattr(column, "dtype", None), "categories"):
         categorical = getattr(column, "array", column)
         return Factor(categorical.codes, tuple(map(label, categorical.categories)))
     values = np.asarray(column)

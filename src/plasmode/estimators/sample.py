@@ -40,7 +40,7 @@ class Source:
         self.treatment_model = treatment_model
         self.outcome_model = outcome_model
         self._treatment: dict[Features, np.ndarray] = {}
-        self._names: dict[Features, tuple[str, ...]] = {}
+        self._designs: dict[tuple[str, Features], Design] = {}
         self._outcome: dict[Features, tuple[np.ndarray, np.ndarray]] = {}
 
     def treatment_features(self, kind: Features) -> np.ndarray:
@@ -49,9 +49,7 @@ class Source:
         return self._treatment[kind]
 
     def treatment_columns(self, kind: Features) -> tuple[str, ...]:
-        if kind not in self._names:
-            self._names[kind] = self._design(self.treatment_model, kind).columns
-        return self._names[kind]
+        return self._design(self.treatment_model, kind).columns
 
     def markers(self, rows: np.ndarray, treatment: np.ndarray) -> np.ndarray:
         """The surrogates of these rows under this treatment."""
@@ -77,7 +75,10 @@ class Source:
         return np.flatnonzero((untreated != treated).any(axis=0))
 
     def _design(self, formula: Formula, kind: Features) -> Design:
-        return Design(formula if kind == "design" else formula.main_effects(), self.frame)
+        if (key := (formula.response, kind)) not in self._designs:
+            terms = formula if kind == "design" else formula.main_effects()
+            self._designs[key] = Design(terms, self.frame)
+        return self._designs[key]
 
 
 @dataclass(frozen=True)
