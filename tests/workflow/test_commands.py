@@ -126,7 +126,7 @@ def test_none_is_adequate_without_the_confounder(tmp_path):
 def test_results_of_every_released_format_open_whole(stored, tmp_path, capsys):
     folder = shutil.copytree(stored, tmp_path / "results")
     results = plasmode.open_results(folder)
-    for name in "estimates", "observed", "diagnostics":
+    for name in (file.stem for file in stored.glob("*.parquet")):
         expected = pd.read_csv(stored / f"{name}.csv", dtype={"message": str})
         expected = expected.fillna({"message": ""}) if "message" in expected else expected
         found = getattr(results, name)[expected.columns]
