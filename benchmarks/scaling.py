@@ -150,7 +150,8 @@ def _through_api(
             times: dict[int, float] = {}
             for rows in _affordable([n for n in ROWS if n > columns], times, limit):
                 try:
-                    times[rows] = common.cpu_seconds(partial(estimate, data[:rows]))
+                    work = partial(estimate, data[:rows])
+                    times[rows] = min(common.cpu_seconds(work) for _ in range(2))
                     yield name, columns, rows, times[rows]
                 except EstimationError as error:
                     print(f"{name} at {rows} x {columns}: {error}")
@@ -170,8 +171,8 @@ def _seconds_and_megabytes(work: Callable[[], None]) -> tuple[float, float]:
         seconds, megabytes = common.cpu_seconds(work), tracemalloc.get_traced_memory()[1] / 2**20
     finally:
         tracemalloc.stop()
-    # Short work is timed again, since tracing has slowed it.
-    again = [common.cpu_seconds(work) for _ in range(min(int(0.3 / seconds), 3))]
+    # Tracing has slowed it, and so has the first touch of new memory in a virtual machine.
+    again = [common.cpu_seconds(work) for _ in range(min(1 + int(0.3 / seconds), 3))]
     return min([seconds, *again]), megabytes
 
 

@@ -47,7 +47,7 @@ class IPW(NuisanceMethod):
         by_share = (a - a.mean()) / a.var()
         moved = full[:, None] * response
         x = sample.treatment_features(self.features)
-        gradient = np.vstack([by_logit @ moved, (x.T * by_logit) @ moved]) / len(y)
+        gradient = np.vstack([by_logit @ moved, x.T @ (by_logit[:, None] * moved)]) / len(y)
         influence += coefficient_influence(regression, x, a, gradient)
         influence += np.outer(a - a.mean(), by_share @ moved / len(y))
         return [Arms(means, influence, ddof=0)]

@@ -119,7 +119,7 @@ def average_effect(
         others = np.hstack([others, extra[rows]])
     treatment = partial_out(others, a, weights)
     if is_explained(treatment, a):
-        raise EstimationError(UNIDENTIFIED)
+        raise EstimationError(TOO_MANY_TERMS if treatment.rank >= len(a) else UNIDENTIFIED)
     slope = slope_of(partial_out(others, y, weights), treatment, weights=weights)
     if not varying.any():
         return slope
