@@ -155,7 +155,7 @@ def _column(frame: "pd.DataFrame", name: str) -> np.ndarray | Factor:
     if name not in frame.columns:
         raise InputError(f"There is no column '{name}'. {suggestion(name, frame.columns)}")
     with located(f"Column '{name}'"):
-        return from_column(frame[name])
+        return from_column(frame[name].array)
 
 
 def _as_term(tree: syntax.Node, value: Any) -> Basis | Factor:

@@ -7,6 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+# Once glibc has freed a block this large, it reuses smaller ones instead of asking the kernel for
+# fresh pages, which took a fifth of a regression's time. The block itself is never touched.
+np.empty(31 * 2**20, np.uint8)
+
 
 @dataclass(eq=False)
 class Learner:
