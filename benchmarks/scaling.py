@@ -115,24 +115,37 @@ def learners(folder: Path, limit: float) -> None:
 
 
 def methods(folder: Path, limit: float) -> None:
-    """Every built-in method at one size through the workflow, and at each through the API."""
+    """Every built-in method at each size, through the API and through the workflow."""
     every = {name: {"method": name} | SHORTENED.get(name, {}) for name in METHODS}
     del every["oracle"]
     by_needs: dict[tuple[str, ...], dict[str, Any]] = {}
     for name, settings in (every | ENSEMBLES).items():
         by_needs.setdefault(plugins.load(METHODS[settings["method"]]).needs, {})[name] = settings
-    stored = []
+    tables = []
     for needs, estimators in by_needs.items():
-        keys = {"replicates": 1, "replicates_per_job": 1, "blind": True}
-        study = write_study(folder, cohort(1178, 40, needs), estimators, needs, **keys)
-        usage = common.run_study(study, folder, ESTIMATES, "-j1")
-        cells = pd.read_parquet(folder / ESTIMATES).drop_duplicates("estimator")
-        whole = {"whole run": usage.cpu, "peak MB": usage.megabytes}
-        stored.append(cells[["estimator", "status", "seconds"]].assign(**whole))
-    common.show("One estimate through the workflow, at 1,178 x 40", pd.concat(stored))
-    records = [row for group in by_needs.items() for row in _through_api(*group, limit)]
-    table = pd.DataFrame(records, columns=["method", "p", "n", "seconds"])
+        records = _through_api(needs, estimators, limit)
+        timed = pd.DataFrame(records, columns=["method", "p", "n", "seconds"])
+        for (columns, rows), size in timed.groupby(["p", "n"]):
+            chosen = {name: estimators[name] for name in size["method"]}
+            stored = _through_workflow(folder, cohort(rows, columns, needs), chosen, needs)
+            tables.append(size.merge(stored, on="method"))
+    table = pd.concat(tables)
     _show_growth("One estimate through the API: CPU seconds", table, "seconds", ["method"])
+    _show_growth("Through the workflow: its `seconds`", table, "stored", ["method"])
+    runs = table.groupby(["run", "p", "n", "CPU s", "peak MB"], as_index=False)["stored"].sum()
+    common.show("Those runs as a whole, from the cohort's file to estimates.parquet", runs)
+
+
+def _through_workflow(
+    folder: Path, data: pd.DataFrame, estimators: dict[str, Any], needs: tuple[str, ...]
+) -> pd.DataFrame:
+    keys = {"replicates": 1, "replicates_per_job": 1, "blind": True}
+    study = write_study(folder, data, estimators, needs, **keys)
+    usage = common.run_study(study, folder, ESTIMATES, "-j1")
+    cells = pd.read_parquet(folder / ESTIMATES).drop_duplicates("estimator")
+    stored = cells["seconds"].where(cells["status"] == "ok")
+    whole = {"run": "+".join(needs) or "plain", "CPU s": usage.cpu, "peak MB": usage.megabytes}
+    return pd.DataFrame({"method": cells["estimator"], "stored": stored} | whole)
 
 
 def _through_api(
