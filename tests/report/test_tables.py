@@ -7,6 +7,7 @@ from report.synthetic import cell, results
 
 from plasmode.performance.published import read_published
 from plasmode.report.build import console_summary, write_summary
+from plasmode.report.text import file_stem
 
 ERRORS = np.random.default_rng(1).normal(size=60)
 
@@ -130,3 +131,20 @@ def test_a_published_table_without_a_layout_keeps_its_sds_and_diagnostics(tmp_pa
     table = summarised(tmp_path, results(cell("a", [-1.0, 0.0, 4.0]), published=given))
     assert table("published-1")["a"][1] == "0.50 (2.50)"
     assert "records 'typo'" in (tmp_path / "tables" / "table-1.md").read_text()
+
+
+def test_only_a_number_is_put_before_a_title(tmp_path):
+    titles = {"2": "Table 2. Bias", "S1": "Table S1. Bias", "IV": "Table IV. Bias", "main": "Bias"}
+    tables = {name: {"title": "Bias"} for name in titles} | {"bare": {}}
+    summarised(tmp_path, results(cell("a", ERRORS), report={"tables": tables}))
+    for name, title in (titles | {"bare": "Table bare"}).items():
+        file = tmp_path / "tables" / f"{file_stem(f'table-{name}')}.md"
+        assert file.read_text().splitlines()[0] == f"### {title}"
+
+
+def test_a_table_of_times_has_no_ratio(tmp_path):
+    tables = {"1": {"measures": ["bias"]}, "2": {"measures": ["median_seconds"]}}
+    found = results(cell("a", ERRORS, estimand="log_or"), report={"tables": tables})
+    table = summarised(tmp_path, found)
+    assert "Ratio (geometric mean)" in table("table-1")["Measure"].tolist()
+    assert table("table-2")["Measure"].tolist() == ["Median CPU seconds", "Replicates"]

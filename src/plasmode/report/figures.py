@@ -16,7 +16,7 @@ from plasmode.performance.wording import listed
 from plasmode.report import data_plots, panel_plots, plots
 from plasmode.report.diagnostics import Balance, balance
 from plasmode.report.love_plot import love_plot
-from plasmode.report.text import shorten
+from plasmode.report.text import numbered, shorten
 from plasmode.report.view import View
 from plasmode.study import layout as layouts
 
@@ -92,7 +92,7 @@ def _named(view: View) -> Iterator[Picture]:
         several = max(len(drawn), len(view.scenarios_of(layout))) > 1
         usual = _TITLES[layout.kind] + " in the real data" * layout.observed
         for scenario, (figure, caption) in drawn.items():
-            stem, title = f"figure-{name}", f"Figure {name}. {layout.title or usual}"
+            stem, title = f"figure-{name}", numbered("Figure", name, layout.title or usual)
             if scenario and several:
                 stem, title = f"{stem}-{scenario}", f"{title}: {layout.label(scenario)}"
             caption = " ".join(filter(None, [caption, layout.note]))

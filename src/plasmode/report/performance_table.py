@@ -82,7 +82,8 @@ class PerformanceTable:
             for row in self._measures
         ]
         is_ratio = [ESTIMANDS[estimand].ratio for estimand in self._estimators.values()]
-        if any(is_ratio) and not view.blind:
+        of_estimates = any(row.measure not in (None, "median_seconds") for row in self._measures)
+        if any(is_ratio) and of_estimates and not view.blind:
             ratios = [number(ratio(m.value), 3) * r for m, r in zip(means, is_ratio, strict=True)]
             block.append(("Ratio (geometric mean)", [ratios]))
         ran = [str(n) * (cell in view.cells) for n, cell in zip(counts, cells, strict=True)]

@@ -10,7 +10,7 @@ from plasmode.performance.published import MODELS, term_key
 from plasmode.performance.replicates import CellKey
 from plasmode.report.grid import Grid
 from plasmode.report.performance_table import PerformanceTable
-from plasmode.report.text import decimals, number, with_mcse
+from plasmode.report.text import decimals, number, numbered, with_mcse
 from plasmode.report.view import View
 from plasmode.study.layout import DIAGNOSTIC, MEANS, MEASURES, SPREAD, Row, Table
 
@@ -34,7 +34,7 @@ def named_tables(view: View) -> list[tuple[Grid, Grid | None]]:
         # The gap between two truths grows with the effect.
         if view.blind and (layout.kind == "coefficients" or layout.truth):
             continue
-        title = f"Table {name}. {layout.title}" if layout.title else f"Table {name}"
+        title = numbered("Table", name, layout.title)
         figures = [row for row in view.provenance["published"] if row["table"] == name]
         build = _coefficients if layout.kind == "coefficients" else _performance
         ours = _noted(build(view, layout, f"table-{name}", title, [], bool(figures)), layout.note)

@@ -21,6 +21,13 @@ def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
+def numbered(kind: str, name: str, title: str | None) -> str:
+    """A name such as 2 or S1 is shown as the number. A word only names the file."""
+    if not title:
+        return f"{kind} {name}"
+    return f"{kind} {name}. {title}" if re.match(r"[A-Za-z]?\d|[A-Z]+$", name) else title
+
+
 def file_stem(name: str) -> str:
     """Safe on any file system, and distinct for distinct names even where case is ignored."""
     safe = re.sub(r"[^a-z0-9_.-]+", "-", name.lower())[:_LONGEST_STEM]
