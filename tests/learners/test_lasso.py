@@ -86,3 +86,16 @@ def test_random_state_alone_decides_the_folds():
 def test_bad_folds_are_refused(folds):
     with pytest.raises(ValueError, match="folds"):
         LassoRegressor(folds=folds).fit(R["x"], R["y"])
+
+
+@pytest.mark.parametrize(("rows", "others"), [(1000, 8), (2000, 80), (6000, 80)])
+@pytest.mark.parametrize("binary", [False, True])
+def test_columns_that_help_only_together_are_found(binary, rows, others):
+    """Far from zero, a column and its square enter long after held-out loss first turns up."""
+    rng = np.random.default_rng(0)
+    z, noise = rng.normal(size=rows), rng.normal(size=(rows, others))
+    sodium = 138 + 5 * z
+    x, linear = np.c_[noise, sodium, sodium**2], 0.8 * (z**2 - 1) + 0.3 * noise[:, 0]
+    y = 1.0 * (rng.random(rows) < expit(linear)) if binary else linear + rng.normal(size=rows)
+    fit = (LassoClassifier if binary else LassoRegressor)().fit(x, y)
+    assert np.corrcoef(x @ fit.coef_, linear)[0, 1] > 0.8

@@ -103,15 +103,24 @@ def _least_held_out_deviance(
     best = float(penalties[0]), solver.coefficients[0].copy()
     least: dict[int, float] = {}
     improved = 0
+
+    def losses(held_out: np.ndarray) -> np.ndarray:
+        return np.minimum(solver.deviances(held_out), cap).sum(axis=-1)
+
+    def far_end_wins() -> bool:
+        has_room = len(fold) > 2 * len(solver.columns)
+        return has_room and bool(losses(solver.far_end().take(own_fit)) < min(least.values()))
+
     for step, penalty in enumerate(penalties):
         solver.advance(penalty)
         coefficients, held_out = blends(solver.linear.take(own_fit))
-        for blend, loss in enumerate(np.minimum(solver.deviances(held_out), cap).sum(axis=1)):
+        for blend, loss in enumerate(losses(held_out)):
             if loss < min(least.values(), default=np.inf):
                 best = float(penalty), coefficients[blend].copy()
             if loss < least.get(blend, np.inf):
                 least[blend], improved = loss, step
         saturated = solver.deviances(solver.linear[0]).sum() <= SATURATED * null_deviance
-        if saturated or step - improved >= PATIENCE:
+        is_stale = step > improved and (step - improved) % PATIENCE == 0
+        if saturated or (is_stale and not far_end_wins()):
             break
     return best

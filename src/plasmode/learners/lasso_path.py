@@ -12,7 +12,8 @@ from plasmode.learners.lasso_steps import descend, extrapolate, refit, sweep_out
 from plasmode.learners.standardise import standardise
 
 PENALTY_COUNT = 100
-# A tuned path ends this many penalties after the least held-out deviance.
+# A tuned path ends this many penalties after the least held-out deviance, unless the unpenalised
+# fit does better still: columns that help only together, like x and x^2, enter much later.
 PATIENCE = 10
 # As in glmnet, it also ends once the fit leaves this share of the deviance unexplained.
 SATURATED = 1e-3
@@ -29,6 +30,8 @@ NEWTON_TOLERANCE = 3e-5
 RUNAWAY = 1.0
 MIN_VARIANCE = 1e-10
 MIN_WEIGHT = 1e-7
+# Keeps an unpenalised step finite where columns are aliased.
+SLIGHT_RIDGE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,16 @@ def unit_deviances(y: np.ndarray, linear: np.ndarray, binary: bool) -> np.ndarra
         return (y - linear) ** 2
     against = linear * (1 - 2 * y)
     return 2 * (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
+
+
+def newton_steps(curvatures: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """To the minimum of each fit's unpenalised quadratic, once its intercept is swept out."""
+    weight, means, centred = curvatures[:, :1, 0], curvatures[:, 1:, 0], curvatures[:, 1:, 1:]
+    ridge = SLIGHT_RIDGE * centred.diagonal(axis1=1, axis2=2) + MIN_VARIANCE * weight
+    downhill = gradients[:, 1:] - means * gradients[:, :1]
+    steadied = centred + ridge[:, None] * np.eye(ridge.shape[1])
+    slopes = np.linalg.solve(steadied, downhill[:, :, None])[:, :, 0]
+    return np.hstack([gradients[:, :1] / weight - np.vecdot(means, slopes)[:, None], slopes])
 
 
 class PathSolver:
@@ -141,6 +154,14 @@ class PathSolver:
         refits = self.coefficients.copy()
         refit(self.curvature, self._gradients(), refits, self.factors, self.members, self.counts)
         return refits
+
+    def far_end(self) -> np.ndarray:
+        """`linear` with every column and no penalty; if logistic, after one Newton step there."""
+        if others := len(self.columns) - len(self.working):
+            pull = np.ones(len(self.columns))
+            pull[self.working] = -1.0
+            self._widen(pull, others)
+        return self.linear + newton_steps(self.curvature, self._gradients()) @ self.design
 
     def in_data_units(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         """The intercept and all slopes, from a row of `coefficients` at this or an earlier step."""

@@ -15,6 +15,7 @@ from plasmode.learners.lasso_path import (
     MIN_VARIANCE,
     PATIENCE,
     SATURATED,
+    newton_steps,
     penalty_grid,
     unit_deviances,
 )
@@ -130,18 +131,24 @@ def _cross_validate(
     sweep_out_intercept(centred)
     coefficients, counts = np.zeros_like(gradient), np.zeros(len(gradient), dtype=np.int64)
     factors = np.zeros_like(curvature), np.zeros(gradient.shape, dtype=np.int64), counts
+
+    def held_out_loss(moved: np.ndarray) -> float:
+        return float(np.sum(moved[1:] * (_times(curvatures, moved[1:]) - 2 * gradients)))
+
+    far_end = held_out_loss(newton_steps(centred, gradient))
     least, best, chosen = np.inf, 0, point
     for step, penalty in enumerate(penalties):
         downhill = gradient - _times(curvature, coefficients - point)
         tolerance = ACTIVE_SET_TOLERANCE * variance
         descend(centred, downhill, coefficients, costs, penalty, tolerance, *factors)
         moved = coefficients - point
-        loss = np.sum(moved[1:] * (_times(curvatures, moved[1:]) - 2 * gradients))
+        loss = held_out_loss(moved)
         # A logistic quadratic taken far from zero can stay empty for many penalties.
         if loss < least or not coefficients[:, 1:].any():
             least, best, chosen = loss, step, coefficients[0].copy()
         explained = moved[0] @ (2 * gradient[0] - curvature[0] @ moved[0])
-        if step - best >= PATIENCE or (not data.binary and explained >= (1 - SATURATED) * variance):
+        is_past_the_best = step - best >= PATIENCE and least <= far_end
+        if is_past_the_best or (not data.binary and explained >= (1 - SATURATED) * variance):
             break
     return float(penalties[best]), chosen
 
