@@ -128,3 +128,16 @@ def test_constant_target():
 def test_bad_settings_are_refused(learner, name, value):
     with pytest.raises(ValueError, match=name):
         learner(**{name: value}).fit(R["x"], R["event"])
+
+
+@pytest.mark.parametrize("rows", [2000, 7000])
+def test_a_dose_that_few_people_get_can_bend(rows):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, 3))
+    x[:, 2] = (rng.random(rows) < 0.04) * rng.exponential(size=rows)
+    truth = x[:, 0] + np.minimum(5 * x[:, 2], 2)
+    spline_error, line_error = (
+        np.mean((fit.fit(x, truth + rng.normal(size=rows)).predict(x) - truth) ** 2)
+        for fit in (MarsRegressor(), LinearRegression())
+    )
+    assert spline_error < line_error / 3

@@ -18,7 +18,12 @@ class Grid:
         self.centre = ordered[:, len(x) // 2].copy()
         extent = ordered[:, -1] - ordered[:, 0]
         self.scale = np.where(extent > 0, extent, 1.0)
-        knots = (_knots(ordered, margin) - self.centre[:, None]) / self.scale[:, None]
+        knots = _knots(ordered, margin)
+        # The quantiles of a rare dose are all 0, so its knots come from its distinct values.
+        bare = np.flatnonzero(np.isinf(knots).all(axis=1))
+        for column in bare[np.count_nonzero(np.diff(ordered[bare]), axis=1) >= 2 * margin]:
+            knots[column] = _knots(np.unique(ordered[column])[None], margin)
+        knots = (knots - self.centre[:, None]) / self.scale[:, None]
         self.floors = np.full((x.shape[1] + 1, WIDTH), np.inf)
         self.floors[:, 0], self.floors[1:, 1:] = -np.inf, knots
 
