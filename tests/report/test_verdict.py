@@ -53,7 +53,7 @@ def test_valid_intervals_are_rarely_ruled_out_and_poor_ones_rarely_confirmed(rng
     def statuses(coverage, n):
         counts = rng.binomial(n, 1 - coverage, 1000)
         cells = (Cell(n, np.arange(n), np.zeros(n), n, misses, 1.0) for misses in counts)
-        return np.array([screen({"s": c}, rivals=1)["status"] for c in cells])
+        return np.array([screen({"s": c}, rivals=1, longest_run=0)["status"] for c in cells])
 
     assert np.mean(statuses(0.95, 100) == "inadequate") < 0.05
     assert np.mean(statuses(0.95, 500) == "adequate") > 0.95
@@ -236,3 +236,17 @@ def test_the_verdict_says_in_which_scenarios_each_is_ruled_out(rng):
     assert found["headline"].endswith("none is adequate in every scenario.")
     assert [f["ruled_out_in"] for f in found["estimators"].values()] == [["x", "y"], ["z"]]
     assert found["details"][0].startswith("Ruled out, mildest first: once")
+
+
+def test_a_short_run_does_not_win_by_escaping_the_screen():
+    """Both cover 80% of the time, which 20 replicates seldom prove."""
+    errors = np.resize([0.1, -0.1, 0.5, -0.5, 3.0], 500)
+    found = first(cell("long", errors), cell("short", errors[:20]))
+    assert (found["outcome"], found["recommended"]) == ("undecided", None)
+    assert "under half of a rival's: short." in found["details"][-1]
+    assert first(cell("short", errors[:20] / 3), cell("as-short", errors[:40] / 3))["recommended"]
+
+
+def test_a_hundred_replicates_compete_with_any_number(rng):
+    errors = rng.normal(size=1000)
+    assert first(cell("long", errors), cell("short", errors[:100] / 2))["recommended"] == "short"

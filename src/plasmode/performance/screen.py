@@ -42,8 +42,12 @@ class Cell:
     seconds: float
 
 
-def screen(cells: dict[str, Cell], rivals: int) -> dict[str, Any]:
-    """Judge one of `rivals` estimators by its worst scenario.
+def fewest_attempts(cells: dict[str, Cell]) -> int:
+    return min(cell.attempts for cell in cells.values())
+
+
+def screen(cells: dict[str, Cell], rivals: int, longest_run: int) -> dict[str, Any]:
+    """Judge one of `rivals` estimators by its worst scenario; one of them made `longest_run` tries.
 
     The status is `inadequate`, `too_few`, `no_interval`, `unconfirmed` or `adequate`.
     """
@@ -69,7 +73,10 @@ def screen(cells: dict[str, Cell], rivals: int) -> dict[str, Any]:
     scarcest = min(cells, key=lambda name: len(cells[name].errors))
     count = len(cells[scarcest].errors)
     scarcity = {"measure": "replicates", "scenario": scarcest, "value": count}
-    if count < FEWEST_REPLICATES:
+    # A short run is hard to rule out or to beat, so beside a long one it would win by default.
+    if count < FEWEST_REPLICATES or fewest_attempts(cells) < min(
+        FEWEST_TO_CONFIRM, longest_run / 2
+    ):
         return {"status": "too_few"} | scarcity
     if not gives_intervals:
         return {"status": "no_interval"}

@@ -8,7 +8,7 @@ import numpy as np
 from plasmode.performance.caveats import QUOTIENTS, Caveats
 from plasmode.performance.ranking import Ranking
 from plasmode.performance.replicates import Replicates, by_cell
-from plasmode.performance.screen import Cell, screen
+from plasmode.performance.screen import Cell, fewest_attempts, screen
 from plasmode.performance.wording import describe, preamble
 from plasmode.results import Results
 
@@ -71,8 +71,9 @@ def _compare(
         for name, ran in everyone.items()
         if ran.keys() >= set(scenarios)
     }
+    longest_run = max(map(fewest_attempts, cells.values()))
     findings = {
-        name: screen(ran, len(cells))
+        name: screen(ran, len(cells), longest_run)
         | {"seconds": sum(cell.seconds for cell in ran.values()) / len(ran)}
         | caveats.of(name, scenarios, estimand)
         for name, ran in cells.items()

@@ -7,6 +7,7 @@ from plasmode.estimands import ESTIMANDS
 from plasmode.performance.caveats import WEAK_INSTRUMENT
 from plasmode.performance.ranking import MOST_REPLICATES
 from plasmode.performance.replicates import FEWEST_REPLICATES
+from plasmode.performance.screen import FEWEST_TO_CONFIRM
 
 CRITERIA = {"rmse": "RMSE", "median_absolute_error": "median absolute error"}
 _ESTIMANDS = {
@@ -128,7 +129,8 @@ def _choice(comparison: dict[str, Any]) -> list[str]:
         sentences.append("None of them gives an interval, so coverage was not checked.")
     if beaten:
         excess = [f"{name} (+{ratios[name] - 1:.0%})" for name in beaten]
-        sentences.append(f"Clearly higher in {criterion}: {listed(excess)}.")
+        basis = ", each against the best in its worst scenario" * (len(comparison["scenarios"]) > 1)
+        sentences.append(f"Clearly higher in {criterion}{basis}: {listed(excess)}.")
     if comparison["criterion"] != "rmse" and len(findings) > 1:
         sentences.append(
             "Medians are compared because some of these estimates divide by a noisy number, so "
@@ -174,9 +176,14 @@ def _left_out(comparison: dict[str, Any]) -> list[str]:
     if names := sorted(having("inadequate"), key=lambda name: _severity(findings[name])):
         reasons = [f"{name} ({reason(findings[name])})" for name in names]
         sentences.append(f"Ruled out{', mildest first' * (len(names) > 1)}: {listed(reasons, 5)}.")
-    if names := having("too_few"):
+    if names := [n for n in having("too_few") if findings[n]["value"] < FEWEST_REPLICATES]:
         sentences.append(
             f"Not judged, with fewer than {FEWEST_REPLICATES} usable replicates: {listed(names)}."
+        )
+    if names := [name for name in having("too_few") if name not in names]:
+        sentences.append(
+            f"Not judged, with under {FEWEST_TO_CONFIRM} replicates and under half of a rival's: "
+            f"{listed(names)}."
         )
     if names := having("no_interval"):
         sentences.append(f"Not eligible, for want of an interval: {listed(names)}.")
