@@ -160,3 +160,8 @@ def test_a_refine2_file_and_its_four_formulas_work_unchanged(tmp_path, simulated
     scenario = plan(cohort, hers).provenance["scenarios"]["regression"]
     assert scenario["rows"] == 1178 and scenario["truth"]["ate"] == pytest.approx(6.6)
     assert ":" not in scenario["estimate"]["outcome_model"]
+
+
+def test_a_code_for_missing_can_have_a_decimal_comma():
+    assert form(na="-9,9; 99,-1, n.a.", decimal=",").reading()["na"] == ["-9,9", "99", "-1", "n.a."]
+    assert form(na="9,99").reading()["na"] == ["9", "99"]

@@ -4,6 +4,7 @@ Methods and learners come from the tables here, never from the page's own words,
 cannot name code to import.
 """
 
+import re
 from typing import Any, Literal, NamedTuple
 
 import yaml
@@ -85,7 +86,8 @@ class Form(Section):
 
     def reading(self) -> dict[str, Any]:
         """The keys of `data` that say how to read the file."""
-        codes = [code.strip() for code in self.na.split(",") if code.strip()]
+        between = r";|,(?!\d)" if self.decimal == "," else "[;,]"
+        codes = [code.strip() for code in re.split(between, self.na) if code.strip()]
         return self._filled("encoding", "decimal", "sheet") | ({"na": codes} if codes else {})
 
     def data(self) -> dict[str, Any]:
