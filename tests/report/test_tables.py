@@ -148,3 +148,10 @@ def test_a_table_of_times_has_no_ratio(tmp_path):
     table = summarised(tmp_path, found)
     assert "Ratio (geometric mean)" in table("table-1")["Measure"].tolist()
     assert table("table-2")["Measure"].tolist() == ["Median CPU seconds", "Replicates"]
+
+
+def test_wild_estimators_do_not_round_a_good_one_to_zero(tmp_path):
+    sizes = {"good": 0.3, "wild": 300, "wilder": 900}
+    found = results(*(cell(name, np.resize([size, -size], 60)) for name, size in sizes.items()))
+    table = summarised(tmp_path, found)("performance-ate").set_index("Measure")
+    assert [text.split()[0] for text in table.loc["RMSE", list(sizes)]] == ["0.30", "300", "900"]

@@ -95,10 +95,10 @@ class PerformanceTable:
         found = [self._view.measure(cell, row.name, self._layout) for cell in cells]
         given = [published.get((cell, row.name), nan) for cell in cells]
         # A bias near zero is rounded by its Monte Carlo SE, not by its own size.
-        sizes = [max(abs(value), 10 * mcse) for value, mcse, _ in found] + given
-        digits = _digits(row, [size * row.scale for size in sizes])
+        sizes = [max(abs(value), 10 * mcse) * row.scale for value, mcse, _ in found]
+        usual = _digits(row, sizes + [figure * row.scale for figure in given])
 
-        def text(value: float, spread: float, mcse: float = nan) -> str:
+        def text(value: float, spread: float, digits: int, mcse: float = nan) -> str:
             shown = number(value * row.scale, digits)
             if shown and isfinite(spread):
                 shown += f" ({number(spread * row.scale, digits)})"
@@ -108,10 +108,16 @@ class PerformanceTable:
             return shown
 
         ours, theirs, sd = [], [], SPREAD + row.name
-        for cell, (value, mcse, n), count, figure in zip(cells, found, counts, given, strict=True):
+        for cell, (value, mcse, n), count, figure, size in zip(
+            cells, found, counts, given, sizes, strict=True
+        ):
+            # Beside wild estimators, a good one's figure must not be rounded to nothing.
+            digits = own - 1 if (own := _digits(row, [size])) > usual + 2 else usual
             spread = self._view.measure(cell, sd, self._layout).value if row.spread else nan
-            ours.append(text(value, spread, nan if bare else mcse) + f" [n={n}]" * (0 < n < count))
-            theirs.append(text(figure, published.get((cell, sd), nan) if row.spread else nan))
+            fewer = f" [n={n}]" * (0 < n < count)
+            ours.append(text(value, spread, digits, nan if bare else mcse) + fewer)
+            spread = published.get((cell, sd), nan) if row.spread else nan
+            theirs.append(text(figure, spread, usual))
         return [ours, theirs]
 
     def _scoring_notes(self, title: str) -> list[str]:
