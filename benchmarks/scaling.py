@@ -132,7 +132,7 @@ def methods(folder: Path, limit: float) -> None:
     table = pd.concat(tables)
     _show_growth("One estimate through the API: CPU seconds", table, "seconds", ["method"])
     _show_growth("Through the workflow: its `seconds`", table, "stored", ["method"])
-    runs = table.groupby(["run", "p", "n", "CPU s", "peak MB"], as_index=False)["stored"].sum()
+    runs = table.groupby(["run", "p", "n", "CPU s"], as_index=False)["stored"].sum()
     common.show("Those runs as a whole, from the cohort's file to estimates.parquet", runs)
 
 
@@ -144,7 +144,7 @@ def _through_workflow(
     usage = common.run_study(study, folder, ESTIMATES, "-j1")
     cells = pd.read_parquet(folder / ESTIMATES).drop_duplicates("estimator")
     stored = cells["seconds"].where(cells["status"] == "ok")
-    whole = {"run": "+".join(needs) or "plain", "CPU s": usage.cpu, "peak MB": usage.megabytes}
+    whole = {"run": "+".join(needs) or "plain", "CPU s": usage.cpu}
     return pd.DataFrame({"method": cells["estimator"], "stored": stored} | whole)
 
 
