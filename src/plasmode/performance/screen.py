@@ -74,9 +74,8 @@ def screen(cells: dict[str, Cell], rivals: int, longest_run: int) -> dict[str, A
     count = len(cells[scarcest].errors)
     scarcity = {"measure": "replicates", "scenario": scarcest, "value": count}
     # A short run is hard to rule out or to beat, so beside a long one it would win by default.
-    if count < FEWEST_REPLICATES or fewest_attempts(cells) < min(
-        FEWEST_TO_CONFIRM, longest_run / 2
-    ):
+    is_short = fewest_attempts(cells) < min(FEWEST_TO_CONFIRM, longest_run / 2)
+    if count < FEWEST_REPLICATES or is_short:
         return {"status": "too_few"} | scarcity
     if not gives_intervals:
         return {"status": "no_interval"}
